@@ -1,0 +1,86 @@
+"""The append-only log of what happened. It holds ids and fixed codes, never personal text."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, Holds, code_column, column, in_workspace, refers_to, related
+from models.people import Person
+from models.waitlist import Program
+from models.workspaces import Member
+
+
+class ActorKind(StrEnum):
+    STAFF = "staff"
+    RECIPIENT = "recipient"
+    PUBLIC = "public"
+    SYSTEM = "system"
+    OPERATOR = "operator"
+
+
+class EventKind(StrEnum):
+    WORKSPACE_CREATED = "workspace_created"
+    WORKSPACE_CHANGED = "workspace_changed"
+    MEMBER_ADDED = "member_added"
+    MEMBER_JOINED = "member_joined"
+    MEMBER_ROLE_CHANGED = "member_role_changed"
+    MEMBER_REMOVED = "member_removed"
+    MEMBER_EXPIRED = "member_expired"
+    TEST_MAIL_QUEUED = "test_mail_queued"
+    MAIL_RETRIED = "mail_retried"
+
+    PROGRAM_CREATED = "program_created"
+    PROGRAM_CHANGED = "program_changed"
+    NOTICE_PUBLISHED = "notice_published"
+    CONTENT_UPDATED = "content_updated"
+    ASSET_ADDED = "asset_added"
+    ASSET_REMOVED = "asset_removed"
+    SIGNUP = "signup"
+    REJOINED = "rejoined"
+    SELECTED = "selected"
+    DECLINED = "declined"
+    REINSTATED = "reinstated"
+    WITHDRAWN = "withdrawn"
+    INVITE_ISSUED = "invite_issued"
+    DELIVERY_RECORDED = "delivery_recorded"
+    INVITE_REVOKED = "invite_revoked"
+    INVITE_EXPIRED = "invite_expired"
+    REDEEMED = "redeemed"
+    GRANT_REVOKED = "grant_revoked"
+
+
+class Event(Base):
+    __tablename__ = "events"
+    __table_args__ = (
+        in_workspace(),
+        refers_to("members", member_id="id"),
+        refers_to("people", person_id="id"),
+        refers_to("programs", program_id="id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.Index(None, "subject_id", "created_at", "id"),
+        sa.Index(None, "person_id", "created_at", "id", postgresql_where="person_id IS NOT NULL"),
+        sa.CheckConstraint("jsonb_typeof(details) = 'object' AND pg_column_size(details) <= 512", name="details"),
+    )
+
+    id: Mapped[int] = mapped_column(sa.BigInteger, sa.Identity(always=True), primary_key=True)
+    workspace_id: Mapped[UUID]
+    created_at: Mapped[datetime]
+    # Unchecked, so that a new kind of event needs no migration.
+    kind: Mapped[EventKind] = code_column(EventKind, checked=False)
+    actor_kind: Mapped[ActorKind] = code_column(ActorKind)
+    account_id: Mapped[UUID | None]
+    member_id: Mapped[UUID | None]
+    subject_id: Mapped[UUID]
+    person_id: Mapped[UUID | None]
+    program_id: Mapped[UUID | None]
+    details: Mapped[dict[str, Any]] = column(Holds.TECHNICAL, type_=JSONB)
+
+    member: Mapped[Member | None] = related()
+    person: Mapped[Person | None] = related()
+    program: Mapped[Program | None] = related()
+    subject_member: Mapped[Member | None] = related("foreign(Event.subject_id) == Member.id")

@@ -1,0 +1,85 @@
+"""A field's limits, stated once.
+
+`Title = Annotated[str, TextLimit(120)]` gives the column its check, the service and the JSON body
+their validation, and the form its attributes.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, get_args
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+# PostgreSQL cannot store NUL or half of a surrogate pair, and nobody types the other controls.
+UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+
+
+class Limit:
+    def clean(self, value: Any) -> Any:
+        """Return the value as it is stored, or raise ValueError with a sentence for whoever typed it."""
+        raise NotImplementedError
+
+    def check_sql(self, column: str) -> str:
+        raise NotImplementedError
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self.clean, handler(source))
+
+
+@dataclass(frozen=True)
+class TextLimit(Limit):
+    longest: int
+    shortest: int = 1
+    multiline: bool = False
+    pattern: str | None = None
+    pattern_help: str = ""
+
+    def clean(self, value: str) -> str:
+        if UNSTORABLE.search(value):
+            raise ValueError("Remove the control or broken characters from this text.")
+        value = LINE_BREAK.sub("\n", value).strip()
+        if not value:
+            raise ValueError("Fill in this field.")
+        if "\n" in value and not self.multiline:
+            raise ValueError("Keep this to one line.")
+        if len(value) > self.longest:
+            raise ValueError(f"Use at most {self.longest:,} characters; this has {len(value):,}.")
+        if len(value) < self.shortest:
+            raise ValueError(f"Use at least {self.shortest} characters.")
+        if self.pattern and not re.fullmatch(self.pattern, value):
+            raise ValueError(self.pattern_help)
+        return value
+
+    def check_sql(self, column: str) -> str:
+        length = f"char_length({column}) BETWEEN {self.shortest} AND {self.longest}"
+        return f"{length} AND {column} ~ '^{self.pattern}$'" if self.pattern else length
+
+
+@dataclass(frozen=True)
+class NumberLimit(Limit):
+    lowest: int
+    highest: int
+
+    def clean(self, value: int) -> int:
+        if not self.lowest <= value <= self.highest:
+            raise ValueError(f"Enter a whole number from {self.lowest:,} to {self.highest:,}.")
+        return value
+
+    def check_sql(self, column: str) -> str:
+        return f"{column} BETWEEN {self.lowest} AND {self.highest}"
+
+
+def limit_of(field: Any) -> Limit:
+    return next(part for part in get_args(field) if isinstance(part, Limit))
+
+
+Slug = Annotated[
+    str,
+    TextLimit(60, 3, pattern="[a-z0-9-]+", pattern_help="Use only lower-case letters, digits and hyphens."),
+]
+EmailText = Annotated[str, TextLimit(254, 3)]
+Cap = Annotated[int, NumberLimit(1, 100_000)]
+# 0 is what an editor expects of a record that does not exist yet.
+Revision = Annotated[int, NumberLimit(0, 2**63 - 1)]

@@ -1,0 +1,34 @@
+"""One workspace's record of someone. It joins the areas for staff, and gives no consent and no access."""
+
+from typing import Annotated
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, query_expression
+
+from models.base import Holds, WorkspaceRecord, column, in_workspace, key_column
+from models.limits import EmailText, TextLimit
+
+PersonName = Annotated[str, TextLimit(120)]
+
+
+class Person(WorkspaceRecord):
+    __tablename__ = "people"
+    __table_args__ = (
+        in_workspace(),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.UniqueConstraint("workspace_id", "email_key"),
+        sa.Index(None, "workspace_id", "email_folded"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+    )
+
+    email: Mapped[str] = column(Holds.PERSONAL, EmailText)
+    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    # A column of its own, because lower(email) cannot use an index under row-level security.
+    email_folded: Mapped[str] = key_column(Holds.PERSONAL)
+    name: Mapped[str | None] = column(Holds.PERSONAL, PersonName)
+
+    # Another person's address that differs from this one only by letter case, where a query asks for it.
+    case_twin: Mapped[str | None] = query_expression()
+
+    def __str__(self) -> str:
+        return self.email

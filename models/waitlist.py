@@ -1,0 +1,275 @@
+"""Programs, their queues, and the path from an entry to early access."""
+
+from datetime import datetime
+from enum import Enum, StrEnum
+from typing import Annotated
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import (
+    Holds,
+    HourlyCapped,
+    WorkspaceRecord,
+    at_commit,
+    code_column,
+    column,
+    in_workspace,
+    key_column,
+    refers_to,
+    related,
+)
+from models.limits import Cap, EmailText, NumberLimit, Slug, TextLimit
+from models.mail import Message
+from models.people import Person
+
+Title = Annotated[str, TextLimit(120)]
+Purpose = Annotated[str, TextLimit(1000, multiline=True)]
+ContactText = Annotated[str, TextLimit(2000, multiline=True)]
+RetentionText = Annotated[str, TextLimit(1000, multiline=True)]
+NoticeVersion = Annotated[int, NumberLimit(1, 2**31 - 1)]
+InvitationDays = Annotated[int, NumberLimit(1, 30)]
+Channel = Annotated[str, TextLimit(80)]
+Reference = Annotated[str, TextLimit(160)]
+ContentBody = Annotated[str, TextLimit(20_000, multiline=True)]
+FileName = Annotated[str, TextLimit(200, pattern=r"[^/\\]+", pattern_help="A file name cannot hold a slash.")]
+
+
+class EntryState(StrEnum):
+    WAITING = "waiting"
+    SELECTED = "selected"
+    INVITED = "invited"
+    ACTIVE = "active"
+    DECLINED = "declined"
+    WITHDRAWN = "withdrawn"
+    REVOKED = "revoked"
+
+
+class Move(Enum):
+    """Every way in which an entry may change state: from which states, to which."""
+
+    SELECT = (EntryState.WAITING,), EntryState.SELECTED
+    DECLINE = (EntryState.WAITING, EntryState.SELECTED), EntryState.DECLINED
+    REINSTATE = (EntryState.DECLINED,), EntryState.WAITING
+    INVITE = (EntryState.SELECTED,), EntryState.INVITED
+    UNINVITE = (EntryState.INVITED,), EntryState.SELECTED
+    REDEEM = (EntryState.INVITED,), EntryState.ACTIVE
+    REVOKE = (EntryState.ACTIVE,), EntryState.REVOKED
+    WITHDRAW = tuple(state for state in EntryState if state != "withdrawn"), EntryState.WITHDRAWN
+    REJOIN = (EntryState.WITHDRAWN,), EntryState.WAITING
+
+    def __init__(self, sources: tuple[EntryState, ...], target: EntryState) -> None:
+        self.sources = sources
+        self.target = target
+
+    def allows(self, entry: "Entry") -> bool:
+        return entry.state in self.sources
+
+
+class InvitationState(StrEnum):
+    ISSUED = "issued"
+    REDEEMED = "redeemed"
+    REVOKED = "revoked"
+    EXPIRED = "expired"
+
+
+class SelectionReason(StrEnum):
+    ELIGIBLE = "eligible"
+    PRIORITY = "priority"
+    TESTER = "tester"
+    OTHER = "other"
+
+
+class WithdrawalBasis(StrEnum):
+    """How an applicant asked staff to take them off the list."""
+
+    EMAIL = "email"
+    PHONE = "phone"
+    IN_PERSON = "in_person"
+    OTHER = "other"
+
+
+class Delivery(StrEnum):
+    MANUAL = "manual"
+    MAIL = "mail"
+
+
+class Program(HourlyCapped, WorkspaceRecord):
+    __tablename__ = "programs"
+    __table_args__ = (
+        in_workspace(),
+        at_commit(refers_to("notices", id="program_id", notice_version="version"), cyclic=True),
+        sa.UniqueConstraint("slug"),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.CheckConstraint("notice_version IS NOT NULL OR NOT signup_open", name="open_with_notice"),
+        sa.CheckConstraint("queue_count >= 0", name="queue_count"),
+    )
+
+    slug: Mapped[str] = column(Holds.BUSINESS, Slug)
+    title: Mapped[str] = column(Holds.BUSINESS, Title)
+    purpose: Mapped[str] = column(Holds.BUSINESS, Purpose)
+    revision: Mapped[int] = mapped_column(sa.BigInteger, default=1)
+    signup_open: Mapped[bool] = mapped_column(default=False)
+    access_enabled: Mapped[bool] = mapped_column(default=False)
+    queue_cap: Mapped[int] = column(field=Cap)
+    seat_cap: Mapped[int] = column(field=Cap)
+    max_invitation_days: Mapped[int] = column(field=InvitationDays)
+    notice_version: Mapped[int | None]
+    # Entries that are not withdrawn; changed only under this row's lock.
+    queue_count: Mapped[int] = mapped_column(default=0)
+
+    notice: Mapped["Notice | None"] = related(
+        "and_(foreign(Program.id) == Notice.program_id, foreign(Program.notice_version) == Notice.version)"
+    )
+    content: Mapped["Content | None"] = related()
+    assets: Mapped[list["Asset"]] = related(order_by="Asset.created_at")
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class ProgramRecord(WorkspaceRecord):
+    __abstract__ = True
+
+    program_id: Mapped[UUID] = mapped_column(sort_order=-2)
+
+
+class Notice(ProgramRecord):
+    """The exact words that applicants agree to. A trigger keeps them from changing."""
+
+    __tablename__ = "notices"
+    __table_args__ = (
+        refers_to("programs", program_id="id"),
+        sa.UniqueConstraint("workspace_id", "program_id", "version"),
+    )
+
+    version: Mapped[int] = column(field=NoticeVersion)
+    purpose: Mapped[str] = column(Holds.BUSINESS, Purpose)
+    contact_text: Mapped[str] = column(Holds.BUSINESS, ContactText)
+    retention_text: Mapped[str] = column(Holds.BUSINESS, RetentionText)
+
+    program: Mapped[Program] = related("foreign(Notice.program_id) == Program.id")
+
+    def __str__(self) -> str:
+        return f"{self.program}: notice {self.version}"
+
+
+class Content(ProgramRecord):
+    __tablename__ = "contents"
+    __table_args__ = (refers_to("programs", program_id="id"), sa.UniqueConstraint("program_id"))
+
+    revision: Mapped[int] = mapped_column(sa.BigInteger)
+    body: Mapped[str] = column(Holds.BUSINESS, ContentBody)
+    updated_at: Mapped[datetime]
+
+    program: Mapped[Program] = related()
+
+    def __str__(self) -> str:
+        return f"{self.program}: private page"
+
+
+class Asset(ProgramRecord):
+    """A file on a program's private page. Its id names the stored bytes."""
+
+    __tablename__ = "assets"
+    __table_args__ = (refers_to("programs", program_id="id"), sa.Index(None, "program_id"))
+
+    name: Mapped[str] = column(Holds.BUSINESS, FileName)
+    size: Mapped[int]
+    sha256: Mapped[bytes] = column(Holds.TECHNICAL)
+
+    program: Mapped[Program] = related()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Entry(ProgramRecord):
+    __tablename__ = "entries"
+    __table_args__ = (
+        refers_to("notices", program_id="program_id", notice_version="version"),
+        refers_to("people", person_id="id"),
+        sa.UniqueConstraint("email_key", "program_id"),
+        sa.UniqueConstraint("workspace_id", "program_id", "id"),
+        sa.Index(None, "workspace_id", "queued_at", "id"),
+        sa.Index(None, "program_id", "state", "queued_at", "id"),
+        sa.Index(None, "person_id"),
+    )
+
+    person_id: Mapped[UUID]
+    email: Mapped[str] = column(Holds.PERSONAL, EmailText)
+    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    notice_version: Mapped[int]
+    permission_at: Mapped[datetime]
+    state: Mapped[EntryState] = code_column(EntryState)
+    # The place in the queue: kept by a reinstatement, renewed by rejoining.
+    queued_at: Mapped[datetime]
+    updated_at: Mapped[datetime]
+
+    program: Mapped[Program] = related("foreign(Entry.program_id) == Program.id")
+    person: Mapped[Person] = related()
+    notice: Mapped[Notice] = related()
+    invitations: Mapped[list["Invitation"]] = related(order_by="Invitation.created_at.desc()")
+    grant: Mapped["Grant | None"] = related("Entry.id == foreign(Grant.entry_id)")
+
+    def __str__(self) -> str:
+        return self.email
+
+
+class Invitation(ProgramRecord):
+    __tablename__ = "invitations"
+    __table_args__ = (
+        refers_to("entries", program_id="program_id", entry_id="id"),
+        at_commit(refers_to("messages", message_id="id")),
+        sa.UniqueConstraint("code_digest"),
+        sa.UniqueConstraint("workspace_id", "program_id", "entry_id", "id"),
+        sa.Index("uq_invitations_issued", "entry_id", unique=True, postgresql_where="state = 'issued'"),
+        sa.Index("ix_invitations_seats", "program_id", "expires_at", postgresql_where="state = 'issued'"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.CheckConstraint("octet_length(code_digest) = 32", name="code_digest"),
+        sa.CheckConstraint("expires_at > created_at", name="lifetime"),
+        sa.CheckConstraint("(state = 'issued') = (ended_at IS NULL)", name="ended"),
+        sa.CheckConstraint("(delivery_recorded_at IS NULL) = (delivery_channel IS NULL)", name="recorded"),
+        sa.CheckConstraint("delivery_reference IS NULL OR delivery_channel IS NOT NULL", name="referenced"),
+        sa.CheckConstraint("state <> 'redeemed' OR delivery_recorded_at IS NOT NULL", name="sent_first"),
+    )
+
+    entry_id: Mapped[UUID]
+    code_digest: Mapped[bytes] = column(Holds.SECRET)
+    state: Mapped[InvitationState] = code_column(InvitationState)
+    expires_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+    message_id: Mapped[UUID | None]
+    delivery_recorded_at: Mapped[datetime | None]
+    # Typed by staff, so either may name someone.
+    delivery_channel: Mapped[str | None] = column(Holds.PERSONAL, Channel)
+    delivery_reference: Mapped[str | None] = column(Holds.PERSONAL, Reference)
+
+    program: Mapped[Program] = related("foreign(Invitation.program_id) == Program.id")
+    entry: Mapped[Entry] = related()
+    message: Mapped[Message | None] = related()
+
+    def __str__(self) -> str:
+        return f"Invitation for {self.entry}"
+
+
+class Grant(ProgramRecord):
+    __tablename__ = "grants"
+    __table_args__ = (
+        refers_to("invitations", program_id="program_id", entry_id="entry_id", invitation_id="id"),
+        sa.UniqueConstraint("entry_id"),
+        sa.UniqueConstraint("program_id", "account_id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+    )
+
+    entry_id: Mapped[UUID]
+    invitation_id: Mapped[UUID]
+    account_id: Mapped[UUID] = mapped_column(sa.ForeignKey("accounts.id"))
+    revoked_at: Mapped[datetime | None]
+
+    program: Mapped[Program] = related("foreign(Grant.program_id) == Program.id")
+    entry: Mapped[Entry] = related("foreign(Grant.entry_id) == Entry.id")
+
+    def __str__(self) -> str:
+        return f"Access for {self.entry}"

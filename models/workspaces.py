@@ -1,0 +1,89 @@
+"""A business, and its staff."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Holds, Record, WorkspaceRecord, code_column, column, in_workspace, key_column
+from models.limits import EmailText, Slug, TextLimit
+
+Name = Annotated[str, TextLimit(120)]
+Colour = Annotated[str, TextLimit(7, pattern="#[0-9a-fA-F]{6}", pattern_help="Write it like #2f5d50.")]
+ZoneName = Annotated[str, TextLimit(64)]
+
+DEFAULT_COLOUR = "#2f5d50"
+
+
+class Role(StrEnum):
+    OWNER = "owner"
+    SUPPORT = "support"
+    AGENT = "agent"
+
+
+class MemberState(StrEnum):
+    PENDING = "pending"
+    ACTIVE = "active"
+    EXPIRED = "expired"
+    REMOVED = "removed"
+
+
+class Workspace(Record):
+    __tablename__ = "workspaces"
+    __table_args__ = (
+        sa.UniqueConstraint("slug"),
+        sa.CheckConstraint("(logo IS NULL) = (logo_checksum IS NULL)", name="logo"),
+    )
+
+    slug: Mapped[str] = column(Holds.BUSINESS, Slug)
+    name: Mapped[str] = column(Holds.BUSINESS, Name)
+    active: Mapped[bool] = mapped_column(default=True)
+    ignore_email_case: Mapped[bool]
+    revision: Mapped[int] = mapped_column(sa.BigInteger, default=1)
+    colour: Mapped[str] = column(Holds.BUSINESS, Colour, default=DEFAULT_COLOUR)
+    time_zone: Mapped[str] = column(Holds.BUSINESS, ZoneName)
+    sender_name: Mapped[str | None] = column(Holds.BUSINESS, Name)
+    reply_to: Mapped[str | None] = column(Holds.BUSINESS, EmailText)
+    logo: Mapped[bytes | None] = column(Holds.BUSINESS, deferred=True)
+    logo_checksum: Mapped[str | None] = column(Holds.TECHNICAL)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Member(WorkspaceRecord):
+    """One spell on the staff. Someone who leaves and returns gets a new row, so history keeps its names."""
+
+    __tablename__ = "members"
+    __table_args__ = (
+        in_workspace(),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.Index(
+            "uq_members_account",
+            "account_id",
+            "workspace_id",
+            unique=True,
+            postgresql_where="state = 'active'",
+        ),
+        sa.Index(
+            "uq_members_pending",
+            "email_key",
+            "workspace_id",
+            unique=True,
+            postgresql_where="state = 'pending'",
+        ),
+        sa.CheckConstraint("state <> 'active' OR account_id IS NOT NULL", name="bound"),
+    )
+
+    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    account_id: Mapped[UUID | None] = mapped_column(sa.ForeignKey("accounts.id"))
+    role: Mapped[Role] = code_column(Role)
+    state: Mapped[MemberState] = code_column(MemberState)
+    expires_at: Mapped[datetime | None]
+
+    def __str__(self) -> str:
+        return self.email_key
