@@ -1,0 +1,94 @@
+"""An account's verified addresses. An address belongs to one account, and accounts never merge."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.accounts import Account, Address
+from services.accounts.challenges import spend_code
+from services.accounts.sessions import Viewer
+from services.actors import Actor
+from services.errors import Conflict, NotFound
+from services.people.emails import email_key
+from services.transaction import Transaction
+
+MOST_ADDRESSES = 10
+# Two-part advisory keys never collide with the workspaces' one-part keys.
+_ADDRESS_LOCKS = 1
+
+
+def list_addresses(tx: Transaction, account_id: UUID) -> Sequence[Address]:
+    """The primary one first."""
+    query = sa.select(Address).filter_by(account_id=account_id)
+    return tx.session.scalars(query.order_by(Address.is_primary.desc(), Address.created_at)).all()
+
+
+def verified_keys(tx: Transaction, actor: Actor) -> list[str]:
+    """The email keys in this workspace that the actor holds right now. Read it after taking locks."""
+    query = sa.select(Address.email_key).filter_by(account_id=actor.require_account())
+    ignore_case = tx.workspace.ignore_email_case
+    return [email_key(address, ignore_case=ignore_case) for address in tx.connection.scalars(query)]
+
+
+def account_holding(tx: Transaction, email: str) -> UUID | None:
+    return tx.connection.scalar(sa.select(Address.account_id).filter_by(email_key=email))
+
+
+def lock_address(tx: Transaction, email: str) -> UUID | None:
+    """Hold an address that may have no row yet, and say whose it is."""
+    tx.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADDRESS_LOCKS, sa.func.hashtext(email))))
+    return account_holding(tx, email)
+
+
+def create_account(tx: Transaction, email: str) -> UUID:
+    account = tx.add(Account())
+    tx.session.flush()
+    tx.add(Address(account_id=account.id, email_key=email, is_primary=True))
+    return account.id
+
+
+def _lock_addresses(tx: Transaction, viewer: Viewer) -> Sequence[Address]:
+    viewer.require_recent_sign_in()
+    tx.lock(Account, viewer.account_id)
+    return list_addresses(tx, viewer.account_id)
+
+
+def _own(addresses: Sequence[Address], address_id: UUID) -> Address:
+    for address in addresses:
+        if address.id == address_id:
+            return address
+    raise NotFound
+
+
+def add_address(tx: Transaction, viewer: Viewer, *, challenge_id: UUID, code: str) -> str:
+    addresses = _lock_addresses(tx, viewer)
+    email = spend_code(tx, challenge_id, code, adder_id=viewer.account_id).email_key
+    holder = lock_address(tx, email)
+    if holder == viewer.account_id:
+        return email
+    if holder is not None:
+        raise Conflict(
+            "This address has an account of its own, and accounts cannot be merged. "
+            "Sign out, then sign in with that address.",
+            code="address_taken",
+        )
+    if len(addresses) >= MOST_ADDRESSES:
+        raise Conflict("An account holds at most 10 addresses. Remove one first.")
+    tx.add(Address(account_id=viewer.account_id, email_key=email, is_primary=False))
+    return email
+
+
+def make_primary(tx: Transaction, viewer: Viewer, *, address_id: UUID) -> None:
+    addresses = _lock_addresses(tx, viewer)
+    chosen = _own(addresses, address_id)
+    addresses[0].is_primary = False
+    tx.session.flush()  # the index allows no moment with two
+    chosen.is_primary = True
+
+
+def remove_address(tx: Transaction, viewer: Viewer, *, address_id: UUID) -> None:
+    address = _own(_lock_addresses(tx, viewer), address_id)
+    if address.is_primary:
+        raise Conflict("This is your main address. Make another one the main address first.")
+    tx.session.delete(address)

@@ -1,0 +1,121 @@
+"""Server-side sessions, and the hand-over from the microsite's to the back office's."""
+
+import hmac
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.accounts import Address, Challenge, Handover, Session, Side
+from models.events import ActorKind
+from services.actors import Actor
+from services.errors import Forbidden, NotFound
+from services.keys import TOKEN_PATTERN, new_token, token_digest
+from services.transaction import Transaction
+
+LIFETIMES = {Side.SITE: timedelta(days=30), Side.OFFICE: timedelta(days=7)}
+RECENT = timedelta(minutes=10)
+HANDOVER_LIFETIME = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whoever a session belongs to, as of this request."""
+
+    session_id: UUID
+    parent_id: UUID | None
+    account_id: UUID
+    email: str
+    signed_in_recently: bool
+
+    @property
+    def actor(self) -> Actor:
+        # Only a back-office session can carry a staff role.
+        return Actor(ActorKind.STAFF if self.parent_id else ActorKind.RECIPIENT, self.account_id)
+
+    def require_recent_sign_in(self) -> None:
+        if not self.signed_in_recently:
+            raise Forbidden("Sign in again first, to show that it is still you.", code="sign_in_again")
+
+
+def viewer_of(tx: Transaction, token: str, side: Side) -> Viewer | None:
+    if not re.fullmatch(TOKEN_PATTERN, token):
+        return None
+    now = sa.func.clock_timestamp()
+    recent = Session.signed_in_at > now - RECENT
+    query = (
+        sa.select(Session.id, Session.parent_id, Session.account_id, Address.email_key, recent)
+        .join(Address, sa.and_(Address.account_id == Session.account_id, Address.is_primary))
+        .where(Session.token_digest == token_digest(token), Session.side == side, Session.expires_at > now)
+    )
+    row = tx.connection.execute(query).first()
+    return Viewer(*row) if row else None
+
+
+def start_session(tx: Transaction, account_id: UUID, replacing: Viewer | None) -> str:
+    """Returns the token for the cookie. Signing in again keeps the back-office session that hangs on it."""
+    token = new_token()
+    session = None
+    for current in tx.lock_all(Session, [replacing.session_id] if replacing else []):
+        if current.account_id == account_id:
+            session = current
+        else:
+            tx.session.delete(current)
+    session = session or tx.add(Session(account_id=account_id, side=Side.SITE))
+    session.token_digest = token_digest(token)
+    session.signed_in_at, session.expires_at = tx.now, tx.now + LIFETIMES[Side.SITE]
+    return token
+
+
+def sign_out(tx: Transaction, viewer: Viewer) -> None:
+    """End this browser's sessions on both sides; the back office's goes with its parent."""
+    tx.connection.execute(sa.delete(Session).where(Session.id == (viewer.parent_id or viewer.session_id)))
+
+
+def sign_out_everywhere(tx: Transaction, viewer: Viewer) -> None:
+    tx.connection.execute(sa.delete(Session).where(Session.account_id == viewer.account_id))
+
+
+def start_handover(tx: Transaction, viewer: Viewer, browser_digest: bytes) -> str:
+    """A code that is good only in the browser that holds the secret behind this digest."""
+    viewer.require_recent_sign_in()
+    session = tx.lock(Session, viewer.session_id)
+    code = new_token()
+    handover = Handover(
+        session_id=session.id,
+        code_digest=token_digest(code),
+        browser_digest=browser_digest,
+        expires_at=tx.now + HANDOVER_LIFETIME,
+    )
+    tx.add(handover)
+    return code
+
+
+def finish_handover(tx: Transaction, code: str, browser_secret: str) -> str:
+    """Spend the code, and return the token of a new back-office session."""
+    refusal = NotFound("This sign-in did not start in this browser, or it took too long. Try again.")
+    if not (re.fullmatch(TOKEN_PATTERN, code) and re.fullmatch(TOKEN_PATTERN, browser_secret)):
+        raise refusal
+    spend = sa.delete(Handover).where(Handover.code_digest == token_digest(code), Handover.expires_at > tx.now)
+    handover = tx.connection.execute(spend.returning(Handover.session_id, Handover.browser_digest)).first()
+    if handover is None or not hmac.compare_digest(handover.browser_digest, token_digest(browser_secret)):
+        raise refusal
+    parent = tx.lock(Session, handover.session_id)
+    token = new_token()
+    session = Session(
+        account_id=parent.account_id,
+        side=Side.OFFICE,
+        parent_id=parent.id,
+        token_digest=token_digest(token),
+        signed_in_at=parent.signed_in_at,
+        expires_at=min(parent.expires_at, tx.now + LIFETIMES[Side.OFFICE]),
+    )
+    tx.add(session)
+    return token
+
+
+def forget_expired(tx: Transaction) -> None:
+    for model in (Handover, Session, Challenge):
+        tx.connection.execute(sa.delete(model).where(model.expires_at <= tx.now))

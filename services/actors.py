@@ -1,0 +1,23 @@
+"""Who is acting. An actor is only a claim of identity: authority is read in the transaction."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from models.events import ActorKind
+from services.errors import SignedOut
+
+
+@dataclass(frozen=True)
+class Actor:
+    kind: ActorKind
+    account_id: UUID | None = None
+
+    def require_account(self) -> UUID:
+        if self.account_id is None:
+            raise SignedOut
+        return self.account_id
+
+
+VISITOR = Actor(ActorKind.PUBLIC)
+SYSTEM = Actor(ActorKind.SYSTEM)
+OPERATOR = Actor(ActorKind.OPERATOR)

@@ -1,0 +1,50 @@
+"""Running one service over many rows: lock them together, apply the same rules to each, write once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID, uuid5
+
+from services.actors import Actor
+from services.errors import Conflict, Invalid, NotFound, Refusal
+from services.guard import Service, require_role
+from services.receipts import load_receipts
+from services.transaction import Transaction
+
+BATCH_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record_id: UUID
+    result: Any = None
+    refusal: Refusal | None = None
+
+
+def run_batch(
+    tx: Transaction, actor: Actor, service: Service[..., Any], ids: Sequence[UUID], /, **arguments: Any
+) -> list[Outcome]:
+    """Call the service for each id, in order. A refused row changes nothing and stops no other row.
+
+    That holds because a service makes all its checks before its first change.
+    """
+    if service.lock_batch is None or service.roles is None:
+        raise TypeError(f"{service.__name__} does not run in bulk.")
+    require_role(tx, actor, service.roles)
+    ids = list(dict.fromkeys(ids))
+    if len(ids) > BATCH_LIMIT:
+        raise Invalid(f"Choose at most {BATCH_LIMIT:,} rows at a time.")
+    service.lock_batch(tx, ids)
+    rows = [{**arguments, service.parameters[0]: record_id} for record_id in ids]
+    if "request_key" in arguments:
+        for row, record_id in zip(rows, ids, strict=True):
+            row["request_key"] = uuid5(arguments["request_key"], str(record_id))
+        load_receipts(tx, [row["request_key"] for row in rows])
+
+    outcomes = []
+    for row, record_id in zip(rows, ids, strict=True):
+        try:
+            outcomes.append(Outcome(record_id, result=service(tx, actor, **row)))
+        except (NotFound, Conflict, Invalid) as refusal:
+            outcomes.append(Outcome(record_id, refusal=refusal))
+    return outcomes

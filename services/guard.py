@@ -1,0 +1,94 @@
+"""What every service does before its own first line: authorize, and validate its arguments."""
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import update_wrapper
+from typing import Concatenate, Generic, ParamSpec, TypeVar
+from uuid import UUID
+
+from pydantic import ConfigDict, ValidationError, validate_call
+
+from models.events import ActorKind
+from models.workspaces import Member, MemberState, Role
+from services.actors import Actor
+from services.errors import Forbidden, Invalid, Outsider, Stale
+from services.transaction import Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Roles = frozenset[Role]
+BatchLock = Callable[[Transaction, Collection[UUID]], object]
+
+OWNERS = frozenset({Role.OWNER})
+DESK = frozenset({Role.OWNER, Role.SUPPORT})
+STAFF = frozenset(Role)
+
+
+def acting_member(tx: Transaction, actor: Actor) -> Member | None:
+    """The actor's place on the staff, read in a new statement after the workspace lock."""
+    if actor.kind != ActorKind.STAFF:
+        return None
+    query = tx.select(Member).filter_by(account_id=actor.account_id, state=MemberState.ACTIVE)
+    return tx.once(actor, lambda: tx.session.scalar(query))
+
+
+def require_role(tx: Transaction, actor: Actor, roles: Roles) -> Member:
+    member = acting_member(tx, actor)
+    if member is None or not tx.workspace.active:
+        raise Outsider
+    if member.role not in roles:
+        raise Forbidden
+    return member
+
+
+def require_operator(actor: Actor) -> None:
+    if actor.kind != ActorKind.OPERATOR:
+        raise Forbidden("This is done from the command line.")
+
+
+def require_revision(current: int, expected: int) -> int:
+    """Refuse an edit that started from an older revision. Returns the next one."""
+    if current != expected:
+        raise Stale
+    return current + 1
+
+
+class Service(Generic[P, T]):
+    """A service function, with what its callers need to know in order to offer and run it."""
+
+    __name__: str
+
+    def __init__(
+        self,
+        function: Callable[Concatenate[Transaction, Actor, P], T],
+        roles: Roles | None,
+        exclusive: bool,
+        lock_batch: BatchLock | None,
+    ) -> None:
+        update_wrapper(self, function)
+        self.roles = roles
+        self.exclusive = exclusive
+        self.lock_batch = lock_batch
+        self.parameters = list(inspect.signature(function).parameters)[2:]
+        self._validated = validate_call(config=ConfigDict(strict=True, arbitrary_types_allowed=True))(function)
+
+    def __call__(self, tx: Transaction, actor: Actor, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if self.exclusive and not tx.exclusive:
+            raise RuntimeError(f"{self.__name__} needs the workspace lock exclusively, from the start.")
+        if self.roles is not None:
+            require_role(tx, actor, self.roles)
+        try:
+            return self._validated(tx, actor, *args, **kwargs)
+        except ValidationError as error:
+            raise Invalid.from_validation(error) from None
+
+
+def guarded(
+    roles: Roles | None, *, exclusive: bool = False, lock_batch: BatchLock | None = None
+) -> Callable[[Callable[Concatenate[Transaction, Actor, P], T]], Service[P, T]]:
+    """Declare a service.
+
+    `roles` are the staff who may call it; None is for services that check their caller themselves.
+    `exclusive` is for changes to the staff or the workspace. `lock_batch` lets it run in bulk.
+    """
+    return lambda function: Service(function, roles, exclusive, lock_batch)

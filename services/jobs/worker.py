@@ -1,0 +1,67 @@
+"""What the worker does with each kind of job, and what it sweeps up every minute."""
+
+from collections.abc import Callable
+from functools import partial
+from uuid import UUID
+
+import procrastinate
+
+from models.mail import MessageKind
+from services import accounts, lookups, mail, rate_limits, waitlist, workspaces
+from services.actors import SYSTEM
+from services.jobs.queue import URGENT, Task
+from services.runtime import Foyer
+from services.transaction import run
+
+Handler = Callable[[Foyer, UUID | None, UUID], None]
+
+SEND_CHECKS: dict[MessageKind, mail.SendCheck] = {
+    MessageKind.SIGN_IN: accounts.challenge_is_open,
+    MessageKind.STAFF_WELCOME: workspaces.member_is_current,
+    MessageKind.INVITATION: waitlist.claim_invitation_mail,
+}
+HANDLERS: dict[Task, Handler] = {
+    Task.SEND_MAIL: partial(mail.deliver, checks=SEND_CHECKS),
+    Task.DISCARD_ASSET: waitlist.discard_unused_asset,
+}
+# For a job that raised, as when the database or the file store is away. Every handler is safe to repeat.
+RETRY = procrastinate.RetryStrategy(max_attempts=200, wait=5, linear_wait=5)
+
+
+def sweep(foyer: Foyer) -> None:
+    for sender_id in lookups.workspaces_sending_mail(foyer):
+        run(foyer, sender_id, mail.mark_abandoned_sends)
+    for workspace_id in lookups.workspaces_with_lapsed_invitations(foyer):
+        while run(foyer, workspace_id, waitlist.expire_lapsed_invitations):
+            pass
+    for workspace_id in lookups.workspaces_with_lapsed_members(foyer):
+        run(foyer, workspace_id, workspaces.expire_lapsed_members, SYSTEM)
+    for forget in (accounts.forget_expired, mail.forget_sign_in_mail, rate_limits.forget_lapsed):
+        run(foyer, None, forget)
+
+
+def build_worker(foyer: Foyer, connector: procrastinate.BaseConnector) -> procrastinate.App:
+    app = procrastinate.App(connector=connector)
+
+    def register(task: Task, handler: Handler) -> None:
+        @app.task(name=task.value, retry=RETRY)
+        def handle(workspace_id: str | None, ids: list[str]) -> None:
+            for record_id in ids:
+                handler(foyer, UUID(workspace_id) if workspace_id else None, UUID(record_id))
+
+    for task, handler in HANDLERS.items():
+        register(task, handler)
+
+    @app.periodic(cron="* * * * *")
+    @app.task(name="sweep", priority=URGENT)
+    def sweep_task(timestamp: int) -> None:
+        sweep(foyer)
+
+    @app.periodic(cron="* * * * *")
+    @app.task(name="retry_stalled_jobs", priority=URGENT)
+    async def retry_stalled_jobs(timestamp: int) -> None:
+        # Procrastinate leaves a dead worker's jobs marked as running.
+        for job in await app.job_manager.get_stalled_jobs():
+            await app.job_manager.retry_job(job)
+
+    return app

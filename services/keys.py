@@ -1,0 +1,54 @@
+"""Keyed hashes, encryption and random tokens. Every MAC and ciphertext starts with its key's id."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+KEY_ID_BYTES = 4
+NONCE_BYTES = 12
+TOKEN_PATTERN = "[A-Za-z0-9_-]{43}"
+
+
+class UnknownKey(Exception):
+    """The value was made under a secret key that this installation no longer has."""
+
+
+class Keys:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
+        self.id = self.derive("key id")[:KEY_ID_BYTES]
+
+    def derive(self, purpose: str) -> bytes:
+        return hmac.digest(self._secret, purpose.encode(), "sha256")
+
+    def mac(self, purpose: str, *parts: object) -> bytes:
+        # Each part is prefixed with its length, so that ("ab", "c") and ("a", "bc") differ.
+        encoded = (b"" if part is None else b"=" + str(part).encode() for part in parts)
+        message = b"".join(len(part).to_bytes(4) + part for part in encoded)
+        return self.id + hmac.digest(self.derive(purpose), message, "sha256")
+
+    def matches(self, stored: bytes, purpose: str, *parts: object) -> bool:
+        return hmac.compare_digest(stored, self.mac(purpose, *parts))
+
+    def seal(self, purpose: str, text: str) -> bytes:
+        nonce = secrets.token_bytes(NONCE_BYTES)
+        return self.id + nonce + AESGCM(self.derive(purpose)).encrypt(nonce, text.encode(), None)
+
+    def unseal(self, purpose: str, sealed: bytes) -> str:
+        key_id, rest = sealed[:KEY_ID_BYTES], sealed[KEY_ID_BYTES:]
+        if key_id != self.id:
+            raise UnknownKey
+        return AESGCM(self.derive(purpose)).decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], None).decode()
+
+
+def new_token() -> str:
+    """32 random bytes as 43 characters of base64url."""
+    return secrets.token_urlsafe(32)
+
+
+def token_digest(token: str) -> bytes:
+    """SHA-256 of a token's bytes. The caller has matched it against TOKEN_PATTERN."""
+    return hashlib.sha256(base64.urlsafe_b64decode(token + "=")).digest()

@@ -1,0 +1,115 @@
+"""The few reads made before a workspace is known, and so outside row-level security.
+
+Each finds the way to a workspace. What may be done there is decided again inside its transaction.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.mail import Message, MessageState
+from models.waitlist import Entry, Invitation, InvitationState, Program
+from models.workspaces import Member, MemberState, Role, Workspace
+from services.errors import NotFound
+from services.people.emails import fold_case
+from services.runtime import Foyer
+from services.transaction import run_unscoped
+
+
+class ProgramAddress(NamedTuple):
+    workspace_id: UUID
+    program_id: UUID
+    ignore_email_case: bool
+
+
+class Membership(NamedTuple):
+    id: UUID
+    slug: str
+    name: str
+    role: Role
+
+
+def _ids(foyer: Foyer, query: sa.Select[Any]) -> list[Any]:
+    return [row[0] for row in run_unscoped(foyer, query)]
+
+
+def _only_id(foyer: Foyer, query: sa.Select[UUID]) -> UUID:
+    for (found,) in run_unscoped(foyer, query):
+        return UUID(str(found))
+    raise NotFound
+
+
+def _is_one_of(email_key: Any, addresses: Collection[str]) -> sa.ColumnElement[bool]:
+    folded = [fold_case(address) for address in addresses]
+    return sa.and_(
+        email_key.in_([*addresses, *folded]),
+        sa.case((Workspace.ignore_email_case, email_key.in_(folded)), else_=email_key.in_(addresses)),
+    )
+
+
+_program_by_slug = (
+    sa.select(Program.workspace_id, Program.id, Workspace.ignore_email_case)
+    .join(Workspace)
+    .where(Program.slug == sa.bindparam("slug"))
+)
+
+
+def program_by_slug(foyer: Foyer, slug: str) -> ProgramAddress:
+    for row in run_unscoped(foyer, _program_by_slug, slug=slug):
+        return ProgramAddress(*row)
+    raise NotFound
+
+
+def workspace_by_slug(foyer: Foyer, slug: str) -> UUID:
+    return _only_id(foyer, sa.select(Workspace.id).where(Workspace.slug == slug))
+
+
+def workspace_by_invitation(foyer: Foyer, code_digest: bytes) -> UUID:
+    return _only_id(foyer, sa.select(Invitation.workspace_id).where(Invitation.code_digest == code_digest))
+
+
+def first_workspaces(foyer: Foyer) -> list[UUID]:
+    """Up to two active workspaces: enough to tell none, one and several apart."""
+    return _ids(foyer, sa.select(Workspace.id).where(Workspace.active).limit(2))
+
+
+def memberships(foyer: Foyer, account_id: UUID) -> list[Membership]:
+    query = (
+        sa.select(Workspace.id, Workspace.slug, Workspace.name, Member.role)
+        .join(Member)
+        .where(Member.account_id == account_id, Member.state == MemberState.ACTIVE, Workspace.active)
+        .order_by(Workspace.name, Workspace.slug)
+    )
+    return [Membership(*row) for row in run_unscoped(foyer, query)]
+
+
+def workspaces_awaiting(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
+    """Where one of these addresses has been added to the staff and is not bound yet."""
+    pending = Member.state == MemberState.PENDING, _is_one_of(Member.email_key, addresses)
+    return _ids(foyer, sa.select(Workspace.id).join(Member).where(*pending).distinct())
+
+
+def workspaces_with_entries(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
+    query = sa.select(Workspace.id).join(Entry, Entry.workspace_id == Workspace.id)
+    return _ids(foyer, query.where(Workspace.active, _is_one_of(Entry.email_key, addresses)).distinct())
+
+
+def workspaces_with_lapsed_invitations(foyer: Foyer) -> list[UUID]:
+    lapsed = Invitation.state == InvitationState.ISSUED, Invitation.expires_at <= sa.func.clock_timestamp()
+    return _ids(foyer, sa.select(Invitation.workspace_id).where(*lapsed).distinct())
+
+
+def workspaces_with_lapsed_members(foyer: Foyer) -> list[UUID]:
+    lapsed = Member.state == MemberState.PENDING, Member.expires_at <= sa.func.clock_timestamp()
+    return _ids(foyer, sa.select(Member.workspace_id).where(*lapsed).distinct())
+
+
+def workspaces_sending_mail(foyer: Foyer) -> Sequence[UUID | None]:
+    return _ids(foyer, sa.select(Message.workspace_id).where(Message.state == MessageState.SENDING).distinct())
+
+
+def database_answers(foyer: Foyer) -> None:
+    """Raises Unavailable unless the database is there and migrated far enough to have workspaces."""
+    run_unscoped(foyer, sa.select(Workspace.id).limit(0))

@@ -1,0 +1,1 @@
+"""People, and the email keys that tell them apart."""

@@ -1,0 +1,66 @@
+"""Request keys: a repeated request gets its first answer, and a key cannot be reused for another."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.requests import Realm, Receipt
+from services.errors import Conflict
+from services.transaction import Transaction
+
+_PURPOSE = "request binding"
+
+
+@dataclass(frozen=True)
+class Request:
+    """A key, and the fields that it is bound to. The scope's lock must be held when it is looked up."""
+
+    realm: Realm
+    scope_id: UUID
+    key: UUID | str
+    fields: tuple[object, ...]
+
+    @property
+    def bound(self) -> tuple[object, ...]:
+        return (self.scope_id, self.key, *self.fields)
+
+
+def _loaded(tx: Transaction) -> dict[str, list[Receipt]]:
+    return tx.once(Receipt, dict)
+
+
+def load_receipts(tx: Transaction, keys: Collection[UUID | str]) -> None:
+    """Read these keys' receipts in one query, for `replayed` to answer from."""
+    found: dict[str, list[Receipt]] = {str(key): [] for key in keys}
+    query = sa.select(Receipt).where(Receipt.workspace_id == tx.workspace_id, Receipt.request_key.in_(found))
+    for receipt in tx.session.scalars(query):
+        found[receipt.request_key].append(receipt)
+    _loaded(tx).update(found)
+
+
+def replayed(tx: Transaction, request: Request) -> Receipt | None:
+    """The receipt of this same request, if it was committed before."""
+    loaded = _loaded(tx)
+    if str(request.key) not in loaded:
+        load_receipts(tx, [request.key])
+    for receipt in loaded[str(request.key)]:
+        if (receipt.realm, receipt.scope_id) == (request.realm, request.scope_id):
+            if not tx.foyer.keys.matches(receipt.binding, _PURPOSE, *request.bound):
+                raise Conflict("This request key was already used for another request.", code="key_reused")
+            return receipt
+    return None
+
+
+def receipt_values(tx: Transaction, request: Request) -> dict[str, object]:
+    return {
+        "request_key": str(request.key),
+        "scope_id": request.scope_id,
+        "realm": request.realm,
+        "binding": tx.foyer.keys.mac(_PURPOSE, *request.bound),
+    }
+
+
+def remember(tx: Transaction, request: Request, result_id: UUID) -> None:
+    tx.append(Receipt, **receipt_values(tx, request), result_id=result_id)

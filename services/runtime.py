@@ -1,0 +1,29 @@
+"""What `config` hands to the services: one installation's database, keys and adapters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Engine
+
+from services.keys import Keys
+
+if TYPE_CHECKING:
+    from services.mail.transport import Transport
+    from services.storage import Storage
+
+
+@dataclass(frozen=True)
+class Foyer:
+    engine: Engine
+    keys: Keys
+    mail: "Transport"
+    files: "Storage"
+    site_url: str
+    office_url: str
+    mail_from: str
+    sign_in_mails_per_hour: int
+
+    @cached_property
+    def autocommit_engine(self) -> Engine:
+        return self.engine.execution_options(isolation_level="AUTOCOMMIT")

@@ -1,0 +1,221 @@
+"""One unit of work: a restricted role, one workspace, its lock, and the rows locked since."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from models.base import Base, Record, WorkspaceRecord
+from models.workspaces import Workspace
+from services.database_errors import refusing, retrying
+from services.errors import NotFound
+from services.jobs.queue import Job, defer_jobs
+from services.runtime import Foyer
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+# Every database has this role, and its only member is the database's owner. It does not own our
+# tables, so grants and row-level security bind it, and nobody needs the right to create roles.
+REQUEST_ROLE = "pg_database_owner"
+LOCK_TIMEOUT = "10s"
+
+_enter = sa.select(
+    sa.func.set_config("role", REQUEST_ROLE, True),
+    sa.func.set_config("lock_timeout", LOCK_TIMEOUT, True),
+    sa.func.set_config("foyer.workspace", sa.bindparam("workspace"), True),
+)
+# An advisory lock queues fairly: a stream of shared holders cannot starve a revocation.
+_lock_key = sa.bindparam("lock_key", type_=sa.BigInteger)
+_enter_shared = _enter.add_columns(sa.func.pg_advisory_xact_lock_shared(_lock_key))
+_enter_exclusive = _enter.add_columns(sa.func.pg_advisory_xact_lock(_lock_key))
+
+
+class Transaction:
+    def __init__(self, foyer: Foyer, connection: sa.Connection, workspace_id: UUID | None, exclusive: bool):
+        self.foyer = foyer
+        self.connection = connection
+        self.scope = workspace_id
+        self.exclusive = exclusive
+        self.jobs: list[Job] = []
+        self.memo: dict[Hashable, Any] = {}
+        self._locked: dict[UUID, Record] = {}
+        self._appended: dict[type[Base], list[dict[str, Any]]] = defaultdict(list)
+        self._now: datetime | None = None
+        self._discarded = False
+
+    @property
+    def workspace_id(self) -> UUID:
+        if self.scope is None:
+            raise RuntimeError("This transaction belongs to no workspace.")
+        return self.scope
+
+    @cached_property
+    def session(self) -> Session:
+        return Session(self.connection, autoflush=False, join_transaction_mode="rollback_only")
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        workspace = self.session.get(Workspace, self.workspace_id)
+        if workspace is None:
+            raise NotFound
+        return workspace
+
+    @property
+    def now(self) -> datetime:
+        """The database's clock, read once after the latest lock."""
+        if self._now is None:
+            self._now = self.connection.scalar(sa.select(sa.func.clock_timestamp()))
+        return cast(datetime, self._now)
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Remember an answer for the rest of the transaction, so that a batch asks only once."""
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return cast(T, self.memo[key])
+
+    def select(self, model: type[R]) -> sa.Select[R]:
+        """This workspace's rows. Row-level security says the same again, as a second wall."""
+        query = sa.select(model)
+        if "workspace_id" in model.__table__.columns:
+            return query.filter_by(workspace_id=self.scope)
+        return query
+
+    def get(self, model: type[R], record_id: UUID) -> R:
+        row = self.session.scalar(self.select(model).where(model.id == record_id))
+        if row is None:
+            raise NotFound
+        return row
+
+    def holds(self, record_id: UUID) -> bool:
+        return record_id in self._locked
+
+    def lock_where(self, model: type[R], *conditions: sa.ColumnElement[bool], shared: bool = False) -> Sequence[R]:
+        """Lock rows in id order and read them afresh. FOR UPDATE would deadlock with foreign-key checks."""
+        query = self.select(model).where(*conditions).order_by(model.id)
+        query = query.with_for_update(read=shared, key_share=not shared)
+        rows = self.session.scalars(query, execution_options={"populate_existing": True}).all()
+        if not shared:
+            self._locked.update({row.id: row for row in rows})
+        self._now = None
+        return rows
+
+    def lock_all(self, model: type[R], ids: Collection[UUID]) -> list[R]:
+        """Lock those of the rows that exist and are not held yet, in one query."""
+        if missing := [record_id for record_id in ids if not self.holds(record_id)]:
+            self.lock_where(model, model.id.in_(missing))
+        return [row for record_id in ids if isinstance(row := self._locked.get(record_id), model)]
+
+    def lock(self, model: type[R], record_id: UUID) -> R:
+        for row in self.lock_all(model, [record_id]):
+            return row
+        raise NotFound
+
+    def add(self, row: R) -> R:
+        """Give a new row its id, time and workspace. It is written when the transaction ends."""
+        row.id = row.id or uuid4()
+        row.created_at = self.now
+        if isinstance(row, WorkspaceRecord):
+            row.workspace_id = self.workspace_id
+        self.session.add(row)
+        self._locked[row.id] = row
+        return row
+
+    def append(self, model: type[Base], **values: Any) -> None:
+        """Queue a row that is never read back here, such as an event. All go in one statement a table."""
+        self._appended[model].append({"workspace_id": self.workspace_id, "created_at": self.now, **values})
+
+    def discard(self) -> None:
+        """End with a rollback, though the service returns normally."""
+        self._discarded = True
+
+    def commit(self) -> None:
+        if self._discarded:
+            return
+        if "session" in self.__dict__:
+            self.session.flush()
+        for model, rows in self._appended.items():
+            self.connection.execute(sa.insert(model), rows)
+        defer_jobs(self.connection, self.scope, self.jobs)
+        self.connection.commit()
+
+    def close(self) -> None:
+        if "session" in self.__dict__:
+            self.session.close()
+        self.connection.close()
+
+
+def _open(foyer: Foyer, workspace_id: UUID | None, exclusive: bool) -> Transaction:
+    connection = foyer.engine.connect()
+    try:
+        if workspace_id is None:
+            connection.execute(_enter, {"workspace": ""})
+        else:
+            connection.execute(
+                _enter_exclusive if exclusive else _enter_shared,
+                {
+                    "workspace": str(workspace_id),
+                    "lock_key": int.from_bytes(workspace_id.bytes[:8], signed=True),
+                },
+            )
+    except BaseException:
+        connection.close()
+        raise
+    return Transaction(foyer, connection, workspace_id, exclusive)
+
+
+@contextmanager
+def begin(foyer: Foyer, workspace_id: UUID | None, *, exclusive: bool = False) -> Iterator[Transaction]:
+    """Enter a workspace, or none for accounts. Nothing is kept unless the caller commits."""
+    # A pooled connection may have died with a database restart; nothing has been done on it yet.
+    tx = retrying(lambda: _open(foyer, workspace_id, exclusive), when=lambda e: e.connection_invalidated)
+    try:
+        yield tx
+    finally:
+        tx.close()
+
+
+def _deadlocked(error: DBAPIError) -> bool:
+    return getattr(error.orig, "sqlstate", None) == "40P01"
+
+
+def run(
+    foyer: Foyer,
+    workspace_id: UUID | None,
+    work: Callable[Concatenate[Transaction, P], T],
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    """Call a service in a transaction of its own, under the workspace lock that it asks for, and commit."""
+
+    def attempt() -> T:
+        with begin(foyer, workspace_id, exclusive=getattr(work, "exclusive", False)) as tx:
+            result = work(tx, *args, **kwargs)
+            tx.commit()
+            return result
+
+    with refusing():
+        return retrying(attempt, when=_deadlocked)
+
+
+def run_unscoped(foyer: Foyer, statement: sa.Executable, **values: Any) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    """One statement as the tables' owner, whom row-level security does not bind.
+
+    Only `services.lookups` and `services.rate_limits` may call this.
+    """
+
+    def attempt() -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        with foyer.autocommit_engine.connect() as connection:
+            return connection.execute(statement, values).all()
+
+    with refusing():
+        return retrying(attempt, when=lambda error: error.connection_invalidated)

@@ -1,0 +1,96 @@
+"""Files on a private page. The bytes are stored first, and recorded in a transaction afterwards."""
+
+import hashlib
+import io
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from models.events import EventKind
+from models.waitlist import Asset, FileName, Program
+from services.actors import Actor
+from services.errors import Conflict, Invalid, Unavailable
+from services.events import record
+from services.guard import OWNERS, guarded
+from services.jobs.queue import Job, Task
+from services.runtime import Foyer
+from services.storage import StorageError
+from services.transaction import Transaction, run
+
+log = logging.getLogger(__name__)
+
+MAX_ASSET_BYTES = 10 * 1024 * 1024
+MOST_ASSETS = 50
+UNCLAIMED_AFTER = timedelta(hours=1)
+_STORE_IS_AWAY = "The file store is not answering. Try again in a moment."
+
+
+@dataclass(frozen=True)
+class StagedFile:
+    id: UUID
+    size: int
+    sha256: bytes
+
+
+def _key(workspace_id: UUID | None, asset_id: UUID) -> str:
+    return f"{workspace_id}/assets/{asset_id}"
+
+
+@guarded(OWNERS)
+def _plan_discard(tx: Transaction, actor: Actor, *, asset_id: UUID) -> None:
+    tx.jobs.append(Job(Task.DISCARD_ASSET, asset_id, not_before=tx.now + UNCLAIMED_AFTER))
+
+
+def stage_file(foyer: Foyer, workspace_id: UUID, actor: Actor, content: bytes) -> StagedFile:
+    """Store bytes for `add_asset`. If that never follows, through a refusal or a crash, a job removes them."""
+    if not content:
+        raise Invalid.field("file", "This file is empty.")
+    if len(content) > MAX_ASSET_BYTES:
+        raise Invalid.field("file", "This file is larger than 10 MiB.")
+    staged = StagedFile(uuid4(), len(content), hashlib.sha256(content).digest())
+    run(foyer, workspace_id, _plan_discard, actor, asset_id=staged.id)
+    try:
+        foyer.files.put(_key(workspace_id, staged.id), io.BytesIO(content), sha256=staged.sha256)
+    except StorageError as error:
+        log.warning("A file could not be stored (%s).", error)
+        raise Unavailable(_STORE_IS_AWAY) from error
+    return staged
+
+
+@guarded(OWNERS)
+def add_asset(tx: Transaction, actor: Actor, *, program_id: UUID, name: FileName, file: StagedFile) -> Asset:
+    program = tx.lock(Program, program_id)
+    if len(program.assets) >= MOST_ASSETS:
+        raise Conflict(f"A private page holds at most {MOST_ASSETS} files. Remove one first.")
+    asset = tx.add(Asset(id=file.id, program_id=program.id, name=name, size=file.size, sha256=file.sha256))
+    record(tx, actor, EventKind.ASSET_ADDED, program, asset_id=asset.id)
+    return asset
+
+
+@guarded(OWNERS)
+def remove_asset(tx: Transaction, actor: Actor, *, asset_id: UUID) -> Program:
+    program = tx.lock(Program, tx.get(Asset, asset_id).program_id)
+    asset = tx.lock(Asset, asset_id)
+    tx.session.delete(asset)
+    record(tx, actor, EventKind.ASSET_REMOVED, program, asset_id=asset.id)
+    tx.jobs.append(Job(Task.DISCARD_ASSET, asset.id))
+    return program
+
+
+def discard_unused_asset(foyer: Foyer, workspace_id: UUID | None, asset_id: UUID) -> None:
+    if not run(foyer, workspace_id, lambda tx: tx.session.get(Asset, asset_id)):
+        foyer.files.delete(_key(workspace_id, asset_id))
+
+
+def fetch_asset(foyer: Foyer, asset: Asset) -> bytes:
+    """The bytes of an asset that the caller may read, checked against their hash."""
+    try:
+        content = b"".join(foyer.files.read(_key(asset.workspace_id, asset.id)))
+    except StorageError as error:
+        log.warning("Asset %s could not be read (%s).", asset.id, type(error).__name__)
+        raise Unavailable(_STORE_IS_AWAY) from error
+    if hashlib.sha256(content).digest() != asset.sha256:
+        log.error("Asset %s does not match its checksum.", asset.id)
+        raise Unavailable("This file is damaged in storage, so it is not served.")
+    return content

@@ -1,0 +1,210 @@
+"""One-use codes that reserve a seat. Only a code's digest is kept, and a code is never put in a URL."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime
+
+from models.events import EventKind
+from models.mail import MessageKind
+from models.requests import Realm
+from models.waitlist import Channel, Delivery, Entry, Invitation, InvitationState, Move, Program, Reference
+from services import mail
+from services.actors import SYSTEM, Actor
+from services.errors import Conflict, Invalid
+from services.events import record
+from services.guard import DESK, guarded
+from services.keys import new_token, token_digest
+from services.receipts import Request, remember, replayed
+from services.transaction import Transaction
+from services.waitlist.locks import (
+    lock_entries,
+    lock_entry,
+    lock_invitation,
+    lock_invitations,
+    open_invitation,
+)
+from services.waitlist.moves import end_invitation, move, require_move
+from services.waitlist.seats import reserve_seat
+
+MAIL_CHANNEL = "Mailed by Foyer"
+EXPIRY_BATCH = 500
+
+_INVITATION_MAIL = """\
+You joined the waitlist for {program}, and {workspace} now invites you to early access.
+
+1. Open {site}/redeem
+2. Sign in with the address that this mail was sent to.
+3. Paste this code:
+
+{code}
+
+The code works once, and only for you, until {expiry}.
+
+If you are no longer interested, you can leave the list at
+{site}/waitlist/{slug}/status
+"""
+
+
+class Issued(NamedTuple):
+    invitation: Invitation
+    is_new: bool
+    # Only for a new invitation that staff hand over. It cannot be had again.
+    code: str | None = None
+
+
+def _expiry(tx: Transaction, program: Program, expires_at: datetime | timedelta) -> datetime:
+    lifetime = expires_at if isinstance(expires_at, timedelta) else expires_at - tx.now
+    if lifetime <= timedelta(0):
+        raise Invalid.field("expires_at", "The invitation must expire in the future.")
+    if lifetime > timedelta(days=program.max_invitation_days):
+        longest = program.max_invitation_days
+        raise Invalid.field("expires_at", f"This program's invitations last at most {longest} days.")
+    return tx.now + lifetime
+
+
+def _mail_code(tx: Transaction, program: Program, entry: Entry, invitation: Invitation, code: str) -> None:
+    zone = tx.workspace.time_zone
+    local = invitation.expires_at.astimezone(ZoneInfo(zone))
+    body = _INVITATION_MAIL.format(
+        program=program.title,
+        workspace=tx.workspace.name,
+        site=tx.foyer.site_url,
+        slug=program.slug,
+        code=code,
+        expiry=f"{local.day} {local:%B %Y, %H:%M} ({zone})",
+    )
+    invitation.message_id = mail.queue_message(
+        tx,
+        MessageKind.INVITATION,
+        to=entry.email,
+        subject=f"Your invitation to {program.title}",
+        body=body,
+        secrets=(code,),
+        about_id=invitation.id,
+        person_id=entry.person_id,
+    ).id
+
+
+@guarded(DESK, lock_batch=lock_entries)
+def invite_entry(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    entry_id: UUID,
+    request_key: UUID,
+    expires_at: AwareDatetime | timedelta,
+    delivery: Delivery = Delivery.MANUAL,
+) -> Issued:
+    """Invite a selected entry, or one whose invitation has lapsed. The expiry is a time, or a time from now."""
+    entry = lock_entry(tx, entry_id)
+    program = tx.lock(Program, entry.program_id)
+    expiry_as_asked = expires_at if isinstance(expires_at, timedelta) else expires_at.timestamp()
+    request = Request(Realm.STAFF, program.id, request_key, ("invite", entry.id, expiry_as_asked, delivery))
+    if (receipt := replayed(tx, request)) and receipt.result_id:
+        return Issued(tx.get(Invitation, receipt.result_id), is_new=False)
+
+    earlier = open_invitation(tx, entry)
+    if earlier is None:
+        require_move(entry, Move.INVITE)
+    elif earlier.expires_at > tx.now:
+        raise Conflict("This entry has an invitation that still works. Revoke it first.", code="already_invited")
+    expiry = _expiry(tx, program, expires_at)
+    reserve_seat(tx, program)
+
+    if earlier:
+        end_invitation(tx, SYSTEM, entry, earlier, InvitationState.EXPIRED)
+    code = new_token()
+    invitation = Invitation(
+        program_id=program.id,
+        entry_id=entry.id,
+        code_digest=token_digest(code),
+        state=InvitationState.ISSUED,
+        expires_at=expiry,
+    )
+    tx.add(invitation)
+    move(tx, entry, Move.INVITE)
+    remember(tx, request, invitation.id)
+    record(tx, actor, EventKind.INVITE_ISSUED, entry, invitation_id=invitation.id, delivery=delivery)
+    if delivery == Delivery.MANUAL:
+        return Issued(invitation, is_new=True, code=code)
+    _mail_code(tx, program, entry, invitation, code)
+    return Issued(invitation, is_new=True)
+
+
+def _is_live(tx: Transaction, invitation: Invitation) -> bool:
+    return invitation.state == InvitationState.ISSUED and invitation.expires_at > tx.now
+
+
+def _note_delivery(
+    tx: Transaction,
+    actor: Actor,
+    entry: Entry,
+    invitation: Invitation,
+    channel: str,
+    reference: str | None = None,
+) -> None:
+    invitation.delivery_recorded_at = tx.now
+    invitation.delivery_channel, invitation.delivery_reference = channel, reference
+    record(tx, actor, EventKind.DELIVERY_RECORDED, entry, invitation_id=invitation.id)
+
+
+@guarded(DESK, lock_batch=lock_invitations)
+def record_delivery(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    invitation_id: UUID,
+    request_key: UUID,
+    channel: Channel,
+    reference: Reference | None = None,
+) -> Invitation:
+    """Staff's word that they sent the code. It proves no delivery, but the code does not work without it."""
+    entry, invitation = lock_invitation(tx, invitation_id)
+    request = Request(Realm.STAFF, entry.program_id, request_key, ("deliver", invitation.id, channel, reference))
+    if replayed(tx, request):
+        return invitation
+    if invitation.message_id:
+        raise Conflict("Foyer mails this invitation, and records the sending itself.", code="already_recorded")
+    if invitation.delivery_recorded_at:
+        raise Conflict("The sending of this invitation is already recorded.", code="already_recorded")
+    if not _is_live(tx, invitation):
+        raise Conflict("This invitation has expired or was revoked.", code="wrong_state")
+    _note_delivery(tx, actor, entry, invitation, channel, reference)
+    remember(tx, request, invitation.id)
+    return invitation
+
+
+def claim_invitation_mail(tx: Transaction, invitation_id: UUID) -> bool:
+    """Just before sending: a live invitation gets its delivery record, and any other is not mailed."""
+    entry, invitation = lock_invitation(tx, invitation_id)
+    if not (_is_live(tx, invitation) and tx.workspace.active):
+        return False
+    if invitation.delivery_recorded_at is None:
+        _note_delivery(tx, SYSTEM, entry, invitation, MAIL_CHANNEL)
+    return True
+
+
+@guarded(DESK, lock_batch=lock_invitations)
+def revoke_invitation(tx: Transaction, actor: Actor, *, invitation_id: UUID) -> Invitation:
+    entry, invitation = lock_invitation(tx, invitation_id)
+    if invitation.state == InvitationState.REDEEMED:
+        raise Conflict("This invitation was redeemed. Revoke the access instead.", code="wrong_state")
+    if invitation.state != InvitationState.ISSUED:
+        raise Conflict(f"This invitation is already {invitation.state}.", code="wrong_state")
+    end_invitation(tx, actor, entry, invitation, InvitationState.REVOKED)
+    return invitation
+
+
+def expire_lapsed_invitations(tx: Transaction) -> int:
+    """Mark one batch, and say how many it held. Their seats were free from the moment that they lapsed."""
+    lapsed = Invitation.state == InvitationState.ISSUED, Invitation.expires_at <= tx.now
+    query = tx.select(Invitation).with_only_columns(Invitation.entry_id).where(*lapsed).limit(EXPIRY_BATCH)
+    entry_ids = tx.connection.scalars(query).all()
+    lock_entries(tx, entry_ids)
+    for entry in tx.lock_all(Entry, entry_ids):
+        if (invitation := open_invitation(tx, entry)) and not _is_live(tx, invitation):
+            end_invitation(tx, SYSTEM, entry, invitation, InvitationState.EXPIRED)
+    return len(entry_ids)

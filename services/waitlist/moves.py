@@ -1,0 +1,53 @@
+"""State changes that several services share. The caller holds the locks and has the authority."""
+
+from models.events import EventKind
+from models.waitlist import Entry, EntryState, Grant, Invitation, InvitationState, Move, Program
+from services.actors import Actor
+from services.errors import Conflict
+from services.events import Detail, record
+from services.transaction import Transaction
+from services.waitlist.locks import lock_grant, open_invitation
+
+_ENDINGS = {
+    InvitationState.REVOKED: EventKind.INVITE_REVOKED,
+    InvitationState.EXPIRED: EventKind.INVITE_EXPIRED,
+}
+
+
+def require_move(entry: Entry, step: Move) -> None:
+    if not step.allows(entry):
+        allowed = " or ".join(step.sources)
+        raise Conflict(f"This entry is {entry.state}, and that works only on {allowed} entries.", code="wrong_state")
+
+
+def move(tx: Transaction, entry: Entry, step: Move) -> None:
+    require_move(entry, step)
+    entry.state, entry.updated_at = step.target, tx.now
+
+
+def end_invitation(
+    tx: Transaction, actor: Actor, entry: Entry, invitation: Invitation, ending: InvitationState
+) -> None:
+    """Revoke or expire an issued invitation, which frees its seat and leaves the entry selected."""
+    move(tx, entry, Move.UNINVITE)
+    invitation.state, invitation.ended_at = ending, tx.now
+    record(tx, actor, _ENDINGS[ending], entry, invitation_id=invitation.id)
+
+
+def end_grant(tx: Transaction, actor: Actor, entry: Entry, grant: Grant) -> None:
+    move(tx, entry, Move.REVOKE)
+    grant.revoked_at = tx.now
+    record(tx, actor, EventKind.GRANT_REVOKED, entry, grant_id=grant.id)
+
+
+def withdraw(tx: Transaction, actor: Actor, entry: Entry, **details: Detail) -> None:
+    """Leave the queue, giving up any invitation or access. Doing it again changes nothing."""
+    if entry.state == EntryState.WITHDRAWN:
+        return
+    if invitation := open_invitation(tx, entry):
+        end_invitation(tx, actor, entry, invitation, InvitationState.REVOKED)
+    if entry.state == EntryState.ACTIVE and (grant := lock_grant(tx, entry)):
+        end_grant(tx, actor, entry, grant)
+    move(tx, entry, Move.WITHDRAW)
+    tx.lock(Program, entry.program_id).queue_count -= 1
+    record(tx, actor, EventKind.WITHDRAWN, entry, **details)

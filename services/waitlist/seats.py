@@ -1,0 +1,37 @@
+"""Seats: active grants, plus invitations that have not expired by the database's clock."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from models.waitlist import Grant, Invitation, InvitationState, Program
+from services.errors import Conflict
+from services.transaction import Transaction
+
+
+class Seats(NamedTuple):
+    granted: int
+    reserved: int
+
+    @property
+    def taken(self) -> int:
+        return self.granted + self.reserved
+
+
+def count_seats(tx: Transaction, program: Program) -> Seats:
+    """To decide anything by it, hold the program's lock."""
+    granted = sa.select(sa.func.count()).where(Grant.program_id == program.id, Grant.revoked_at.is_(None))
+    reserved = sa.select(sa.func.count()).where(
+        Invitation.program_id == program.id,
+        Invitation.state == InvitationState.ISSUED,
+        Invitation.expires_at > tx.now,
+    )
+    return Seats(*tx.connection.execute(sa.select(granted.scalar_subquery(), reserved.scalar_subquery())).one())
+
+
+def reserve_seat(tx: Transaction, program: Program) -> None:
+    """Take a seat or refuse. A batch counts once, and then keeps its own tally."""
+    taken = tx.once((Seats, program.id), lambda: count_seats(tx, program).taken)
+    if taken >= program.seat_cap:
+        raise Conflict("Every seat is taken. Raise the number of seats, or revoke an invitation.", code="no_seat")
+    tx.memo[Seats, program.id] = taken + 1

@@ -1,0 +1,150 @@
+"""The public signup. It is the hot path, so it uses Core and holds the program for one write and the commit."""
+
+from typing import Any, cast
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from models.events import ActorKind, Event, EventKind
+from models.requests import Realm, Receipt
+from models.waitlist import Entry, EntryState, NoticeVersion, Program
+from models.workspaces import Workspace
+from services.actors import Actor
+from services.guard import guarded
+from services.hourly_cap import one_more
+from services.lookups import ProgramAddress
+from services.people.emails import AsciiEmail, email_key
+from services.people.records import lock_person
+from services.receipts import Request, receipt_values, replayed
+from services.transaction import Transaction
+from services.waitlist.admission import Permission, admission_refusal
+
+_locked = (
+    sa.select(
+        Program.signup_open,
+        Program.notice_version,
+        Program.queue_cap,
+        Program.queue_count,
+        Program.hourly_cap,
+        Program.counted_hour,
+        Program.hour_count,
+        Workspace.active,
+    )
+    .join(Workspace)
+    .where(Program.id == sa.bindparam("program"), Program.workspace_id == sa.bindparam("workspace"))
+    .with_for_update(key_share=True, of=Program)
+    .cte("locked")
+)
+# The clock is read outside the locking query, and so after any wait for the lock.
+_lock_program = sa.select(_locked, sa.func.clock_timestamp().label("now"))
+
+
+def _insert_if(source: sa.CTE, model: Any, **bound_to: str) -> Any:
+    """INSERT one row for each row of `source`. Keywords map the columns to parameter names."""
+    values = [sa.bindparam(name, type_=model.__table__.c[column].type) for column, name in bound_to.items()]
+    return insert(model).from_select(list(bound_to), sa.select(*values).select_from(source), include_defaults=False)
+
+
+def _write_statement() -> sa.Select[int]:
+    """Receipt, entry, counters and event. Each is written only if the one before it was new."""
+    receipt = (
+        insert(Receipt)
+        .values(
+            workspace_id=sa.bindparam("workspace"),
+            created_at=sa.bindparam("now"),
+            **{name: sa.bindparam(f"receipt_{name}") for name in ("request_key", "scope_id", "realm", "binding")},
+        )
+        .on_conflict_do_nothing()
+        .returning(Receipt.scope_id)
+        .cte("receipt")
+    )
+    shared = {
+        "workspace_id": "workspace",
+        "program_id": "program",
+        "person_id": "person",
+        "created_at": "now",
+    }
+    entry = _insert_if(
+        receipt,
+        Entry,
+        **shared,
+        id="entry",
+        email="address",
+        email_key="key",
+        notice_version="version",
+        state="entry_state",
+        permission_at="now",
+        queued_at="now",
+        updated_at="now",
+    )
+    entry = entry.on_conflict_do_nothing(index_elements=["email_key", "program_id"]).returning(Entry.id).cte("entry")
+    counted = (
+        sa.update(Program)
+        .where(Program.id == sa.bindparam("program"), sa.exists(entry.select()))
+        .values(
+            queue_count=Program.queue_count + 1,
+            counted_hour=sa.bindparam("hour"),
+            hour_count=sa.bindparam("count"),
+        )
+        .cte("counted")
+    )
+    logged = _insert_if(
+        entry,
+        Event,
+        **shared,
+        subject_id="entry",
+        kind="event_kind",
+        actor_kind="actor",
+        details="event_details",
+    ).cte("logged")
+    return sa.select(sa.func.count()).select_from(receipt).add_cte(counted, logged)
+
+
+_write = _write_statement()
+
+
+@guarded(None)
+def sign_up(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    target: ProgramAddress,
+    request_key: UUID,
+    email: AsciiEmail,
+    notice_version: NoticeVersion,
+    permission: Permission,
+) -> None:
+    """Join a waitlist. A new address, a known one and a repeated request all return alike."""
+    key = email_key(email, ignore_case=target.ignore_email_case)
+    request = Request(Realm.PUBLIC, target.program_id, request_key, (key, notice_version, permission))
+    receipt = {f"receipt_{name}": value for name, value in receipt_values(tx, request).items()}
+    where = {"workspace": tx.workspace_id, "program": target.program_id}
+
+    person_id = lock_person(tx, email, key)
+    row = tx.connection.execute(_lock_program, where).one()
+    program = cast(Program, row)
+    refusal = admission_refusal(program, active=row.active, notice_version=notice_version, now=row.now)
+    if refusal is None:
+        hour, count = one_more(program, row.now)
+        values = {
+            "now": row.now,
+            "hour": hour,
+            "count": count,
+            "person": person_id,
+            "entry": uuid4(),
+            "address": email,
+            "key": key,
+            "version": notice_version,
+            "entry_state": EntryState.WAITING,
+            "event_kind": EventKind.SIGNUP,
+            "actor": ActorKind.PUBLIC,
+            "event_details": {"notice_version": notice_version},
+        }
+        key_was_new = tx.connection.scalar(_write, where | receipt | values)
+        if key_was_new:
+            return
+    # A committed key answers as it first did, whatever has closed or filled up since.
+    if not replayed(tx, request) and refusal:
+        raise refusal
+    tx.discard()

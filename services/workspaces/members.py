@@ -1,0 +1,155 @@
+"""The staff. Every change holds the workspace lock exclusively, so it beats any write that is waiting."""
+
+from datetime import timedelta
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.events import EventKind
+from models.mail import MessageKind
+from models.workspaces import Member, MemberState, Role
+from services import accounts, lookups, mail
+from services.actors import SYSTEM, Actor
+from services.errors import Conflict, Invalid
+from services.events import record
+from services.guard import OWNERS, guarded, require_operator
+from services.people.emails import Email, email_key
+from services.runtime import Foyer
+from services.transaction import Transaction, run
+
+PENDING_LIFETIME = timedelta(days=14)
+CURRENT = (MemberState.PENDING, MemberState.ACTIVE)
+
+_WELCOME_MAIL = """\
+You have been added to the staff of {workspace}, with the role "{role}".
+
+To start, open the back office and sign in with this address:
+
+{link}
+"""
+_WELCOME_DEADLINE = "\nDo so within 14 days; after that an owner has to add you again.\n"
+
+
+def _current_members(tx: Transaction, *conditions: sa.ColumnElement[bool]) -> list[Member]:
+    return list(tx.session.scalars(tx.select(Member).where(Member.state.in_(CURRENT), *conditions)))
+
+
+def _is_on_staff(tx: Transaction, account_id: UUID) -> bool:
+    return bool(_current_members(tx, Member.account_id == account_id))
+
+
+def _enlist(tx: Transaction, actor: Actor, email: str, account_id: UUID | None, role: Role, *, expires: bool) -> Member:
+    key = email_key(email, ignore_case=tx.workspace.ignore_email_case)
+    waiting = _current_members(tx, Member.email_key == key, Member.state == MemberState.PENDING)
+    if waiting or (account_id and _is_on_staff(tx, account_id)):
+        message = "This person is already on the staff."
+        raise Conflict(message, code="already_member", fields={"email": message})
+    member = Member(
+        email_key=key,
+        account_id=account_id,
+        role=role,
+        state=MemberState.ACTIVE if account_id else MemberState.PENDING,
+        expires_at=tx.now + PENDING_LIFETIME if expires and not account_id else None,
+    )
+    tx.add(member)
+    record(tx, actor, EventKind.MEMBER_ADDED, member, role=role)
+    link = f"{tx.foyer.office_url}/app/{tx.workspace.slug}/"
+    body = _WELCOME_MAIL.format(workspace=tx.workspace.name, role=role, link=link)
+    mail.queue_message(
+        tx,
+        MessageKind.STAFF_WELCOME,
+        to=email,
+        subject=f"Welcome to the back office of {tx.workspace.name}",
+        body=body + (_WELCOME_DEADLINE if member.expires_at else ""),
+        about_id=member.id,
+    )
+    return member
+
+
+@guarded(OWNERS, exclusive=True)
+def add_member(
+    tx: Transaction, actor: Actor, *, role: Role, email: Email | None = None, account_id: UUID | None = None
+) -> Member:
+    """Add someone by address or by account id. An address that no account holds yet stays pending."""
+    if email and not account_id:
+        return _enlist(tx, actor, email, accounts.account_holding(tx, email), role, expires=True)
+    if account_id and not email:
+        for primary in accounts.list_addresses(tx, account_id):
+            return _enlist(tx, actor, primary.email_key, account_id, role, expires=True)
+        raise Invalid.field("account_id", "There is no account with this id.")
+    raise Invalid.field("email", "Give either an email address or an account id.")
+
+
+@guarded(None, exclusive=True)
+def add_owner(tx: Transaction, actor: Actor, *, email: Email) -> Member:
+    """The operator's way in. It does not expire, as there may be no owner to add the person again."""
+    require_operator(actor)
+    return _enlist(tx, actor, email, accounts.account_holding(tx, email), Role.OWNER, expires=False)
+
+
+def _lock_current(tx: Transaction, member_id: UUID) -> Member:
+    member = tx.lock(Member, member_id)
+    if member.state not in CURRENT:
+        raise Conflict("This person is no longer on the staff.", code="wrong_state")
+    return member
+
+
+def _require_another_owner(tx: Transaction, member: Member) -> None:
+    others = Member.role == Role.OWNER, Member.state == MemberState.ACTIVE, Member.id != member.id
+    if member.role == Role.OWNER and not _current_members(tx, *others):
+        raise Conflict("This is the last owner. Make someone who has signed in an owner first.", code="last_owner")
+
+
+@guarded(OWNERS, exclusive=True)
+def change_role(tx: Transaction, actor: Actor, *, member_id: UUID, role: Role) -> Member:
+    member = _lock_current(tx, member_id)
+    if role != member.role:
+        _require_another_owner(tx, member)
+        member.role = role
+        record(tx, actor, EventKind.MEMBER_ROLE_CHANGED, member, role=role)
+    return member
+
+
+@guarded(OWNERS, exclusive=True)
+def remove_member(tx: Transaction, actor: Actor, *, member_id: UUID) -> Member:
+    member = _lock_current(tx, member_id)
+    _require_another_owner(tx, member)
+    member.state = MemberState.REMOVED
+    record(tx, actor, EventKind.MEMBER_REMOVED, member)
+    return member
+
+
+def _expire(tx: Transaction, member: Member) -> None:
+    member.state = MemberState.EXPIRED
+    record(tx, SYSTEM, EventKind.MEMBER_EXPIRED, member)
+
+
+@guarded(None, exclusive=True)
+def _bind(tx: Transaction, actor: Actor) -> None:
+    account_id = actor.require_account()
+    taken = _is_on_staff(tx, account_id)
+    pending = Member.state == MemberState.PENDING, Member.email_key.in_(accounts.verified_keys(tx, actor))
+    for member in sorted(_current_members(tx, *pending), key=lambda member: member.created_at, reverse=True):
+        if taken or (member.expires_at and member.expires_at <= tx.now):
+            _expire(tx, member)
+        else:
+            member.state, member.account_id, member.expires_at = MemberState.ACTIVE, account_id, None
+            record(tx, actor, EventKind.MEMBER_JOINED, member)
+            taken = True
+
+
+def bind_pending_members(foyer: Foyer, actor: Actor) -> None:
+    """Give an account the places that wait for its addresses. Each binds once, to the account."""
+    addresses = run(foyer, None, accounts.list_addresses, actor.require_account())
+    for workspace_id in lookups.workspaces_awaiting(foyer, [address.email_key for address in addresses]):
+        run(foyer, workspace_id, _bind, actor)
+
+
+@guarded(None, exclusive=True)
+def expire_lapsed_members(tx: Transaction, actor: Actor) -> None:
+    for member in _current_members(tx, Member.state == MemberState.PENDING, Member.expires_at <= tx.now):
+        _expire(tx, member)
+
+
+def member_is_current(tx: Transaction, member_id: UUID) -> bool:
+    return tx.get(Member, member_id).state in CURRENT
