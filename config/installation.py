@@ -1,0 +1,115 @@
+"""From settings to a working Foyer: the data folder, the secret key, the database and the adapters."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from config.database import connection_options, create_engine
+from config.file_locks import holding
+from config.postgres.server import EmbeddedPostgres
+from config.problems import SetupProblem
+from config.settings import Settings
+from services.keys import Keys
+from services.mail.folder import FolderTransport
+from services.mail.smtp import SmtpTransport
+from services.mail.transport import Outgoing, Transport
+from services.runtime import Foyer
+from services.storage import Storage
+from services.storage.folder import FolderStorage
+
+SMTP_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+# Only ever written into .eml files: SMTP requires FOYER_MAIL_FROM.
+PLACEHOLDER_SENDER = "foyer@localhost.invalid"
+
+
+@dataclass(frozen=True)
+class Installation:
+    settings: Settings
+    foyer: Foyer
+    connection_options: dict[str, Any]
+    postgres: EmbeddedPostgres | None
+
+
+def make_data_dir(settings: Settings) -> None:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        usable = os.access(settings.data_dir, os.W_OK)
+    except OSError:
+        usable = False
+    if not usable:
+        raise SetupProblem(f"Foyer cannot write to {settings.data_dir}, so set FOYER_DATA_DIR to another folder.")
+
+
+def _secret_key(settings: Settings) -> str:
+    if settings.secret_key:
+        return settings.secret_key
+    make_data_dir(settings)
+    path = settings.data_dir / "secret.key"
+    with holding(path.with_suffix(".lock")):
+        if not path.exists():
+            draft = path.with_suffix(".new")
+            draft.touch(mode=0o600)
+            with draft.open("w") as file:
+                file.write(secrets.token_urlsafe(48))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.rename(path)
+    return path.read_text().strip()
+
+
+def _print_mail(mail: Outgoing) -> None:
+    rule = "-" * 72
+    sys.stdout.write(f"\n{rule}\nMail to {mail.recipient}: {mail.subject}\n\n{mail.body}{rule}\n")
+    sys.stdout.flush()
+
+
+def _transport(settings: Settings) -> Transport:
+    if settings.smtp_host is None:
+        return FolderTransport(settings.data_dir / "mail", _print_mail if settings.print_mail else None)
+    port = settings.smtp_port or SMTP_PORTS[settings.smtp_security]
+    return SmtpTransport(settings.smtp_host, port, settings.smtp_security, settings.smtp_user, settings.smtp_password)
+
+
+def _storage(settings: Settings) -> Storage:
+    if settings.s3_bucket is None:
+        return FolderStorage(settings.data_dir / "files")
+    # Imported here: boto3 costs every process time and memory.
+    from services.storage.s3 import S3Storage
+
+    return S3Storage(
+        settings.s3_bucket,
+        endpoint_url=settings.s3_endpoint_url,
+        region=settings.s3_region,
+        access_key=settings.s3_access_key,
+        secret_key=settings.s3_secret_key,
+    )
+
+
+@contextmanager
+def open_installation(settings: Settings) -> Iterator[Installation]:
+    """Starts the embedded database if that is the one in use. It makes no connection of its own."""
+    with ExitStack() as stack:
+        postgres, url, prepare = None, settings.database_url, settings.database_prepared_statements
+        if url is None:
+            make_data_dir(settings)
+            download = settings.postgres_source == "download"
+            postgres = EmbeddedPostgres(settings.data_dir, settings.cache_dir, download=download)
+            url = stack.enter_context(postgres.running()).url()
+        options = connection_options(url, prepare=postgres is not None if prepare is None else prepare)
+        engine = create_engine(options)
+        stack.callback(engine.dispose)
+        foyer = Foyer(
+            engine=engine,
+            keys=Keys(_secret_key(settings)),
+            mail=_transport(settings),
+            files=_storage(settings),
+            site_url=settings.site_url,
+            office_url=settings.office_url,
+            mail_from=settings.mail_from or PLACEHOLDER_SENDER,
+            sign_in_mails_per_hour=settings.sign_in_mails_per_hour,
+        )
+        yield Installation(settings, foyer, options, postgres)

@@ -1,0 +1,36 @@
+"""Logging that holds no address, code or token."""
+
+import logging
+import re
+import sys
+import traceback
+from typing import Any
+
+from services.keys import TOKEN_PATTERN
+
+# A second wall, for libraries that quote a request line or a row.
+_SENSITIVE = re.compile(rf"[^\s@'\"<>(),=/]{{1,64}}(?:@|%40)[\w.-]+|(?<![\w-]){TOKEN_PATTERN}(?![\w-])")
+
+
+class DiscreetFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return _SENSITIVE.sub("[hidden]", super().formatMessage(record))
+
+    def formatException(self, exc_info: Any) -> str:
+        """Where it failed and with what type of error. The error's own text can quote anything."""
+        parts: list[str] = []
+        error = exc_info[1]
+        while error is not None and len(parts) < 5:
+            state = getattr(error, "sqlstate", None)
+            stack = "".join(traceback.format_tb(error.__traceback__))
+            parts.append(f"{stack}{type(error).__qualname__}{f' (SQLSTATE {state})' if state else ''}")
+            error = error.__cause__
+        return "\nCaused by:\n".join(parts)
+
+
+def configure_logging() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(DiscreetFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # Its "created in __main__" and retry notices are not the operator's business.
+    logging.getLogger("procrastinate.blueprints").setLevel(logging.ERROR)

@@ -1,0 +1,2 @@
+class SetupProblem(Exception):
+    """Something that the operator has to mend. The message is one sentence that says what and how."""

@@ -1,0 +1,118 @@
+"""One process each: a web app under gunicorn, or the worker."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from config.installation import Installation
+from config.problems import SetupProblem
+
+log = logging.getLogger(__name__)
+
+# Threads, because browsers hold idle connections open, and each would tie up a plain worker.
+THREADS = 4
+WORKER_CONCURRENCY = 4
+GRACE_SECONDS = 10
+
+
+def require_free_port(address: str, setting: str) -> None:
+    parts = urlsplit(f"//{address}")
+    family = socket.AF_INET6 if ":" in (parts.hostname or "") else socket.AF_INET
+    try:
+        socket.create_server((parts.hostname, parts.port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "unknown host"
+        raise SetupProblem(
+            f"Foyer cannot listen on {address} ({cause}), so free that port or set {setting} to another."
+        ) from None
+
+
+def serve_app(app: Callable[..., Any], address: str, workers: int) -> None:
+    from gunicorn.app.base import BaseApplication
+
+    options = {
+        "bind": address,
+        "workers": workers,
+        "worker_class": "gthread",
+        "threads": THREADS,
+        "graceful_timeout": GRACE_SECONDS,
+        "limit_request_line": 8190,
+        "control_socket_disable": True,
+        # The app decides whose forwarded headers to trust.
+        "forwarded_allow_ips": "",
+        "loglevel": "warning",
+    }
+
+    class Server(BaseApplication):  # type: ignore[misc]
+        def load_config(self) -> None:
+            for name, value in options.items():
+                self.cfg.set(name, value)
+            self.cfg.set("on_starting", _log_through_ours)
+
+        def load(self) -> Callable[..., Any]:
+            return app
+
+    Server().run()
+
+
+def _log_through_ours(arbiter: Any) -> None:
+    arbiter.log.error_log.handlers.clear()
+    arbiter.log.error_log.propagate = True
+
+
+def run_worker(installation: Installation) -> None:
+    """Work until told to stop. Procrastinate gives up when the database goes away, so it is started again."""
+    import procrastinate
+    import psycopg
+
+    from services.jobs.worker import build_worker
+
+    async def work() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        stopped = asyncio.create_task(stop.wait())
+        while not stop.is_set():
+            shift = asyncio.create_task(one_shift())
+            await asyncio.wait([shift, stopped], return_when=asyncio.FIRST_COMPLETED)
+            shift.cancel()
+            await asyncio.wait([shift])
+            if not shift.cancelled():
+                log.warning("The worker lost the database (%s) and will try again.", type(shift.exception()).__name__)
+                await asyncio.wait([stopped], timeout=2)
+
+    async def one_shift() -> None:
+        # Asked first, because the pool would wait for half a minute and log each of its tries.
+        await (await psycopg.AsyncConnection.connect(**installation.connection_options)).close()
+        connector = procrastinate.PsycopgConnector(kwargs=installation.connection_options, min_size=1, max_size=3)
+        async with build_worker(installation.foyer, connector).open_async() as app:
+            await app.run_worker_async(
+                concurrency=WORKER_CONCURRENCY,
+                # PgBouncer passes no notifications on, so there this is how soon a job starts.
+                fetch_job_polling_interval=1,
+                shutdown_graceful_timeout=GRACE_SECONDS,
+                delete_jobs="successful",
+                install_signal_handlers=False,
+            )
+
+    asyncio.run(work())
+
+
+def stop_with_parent() -> None:
+    """For a child of `foyer up`: stop when standard input closes, which even a killed parent does."""
+
+    def watch() -> None:
+        while os.read(0, 1):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(GRACE_SECONDS * 2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

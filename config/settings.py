@@ -1,0 +1,192 @@
+"""Settings: FOYER_* variables or a .env file, validated at start. docs/configuration.md lists them."""
+
+import ipaddress
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    IPvAnyNetwork,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from config.problems import SetupProblem
+from services.people.emails import Email
+
+PREFIX = "FOYER_"
+DEFAULT_SITE_URL = "http://127.0.0.1:8000"
+DEFAULT_OFFICE_URL = "http://127.0.0.1:8001"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def _require_https(url: str) -> str:
+    if not (url.startswith("https://") or (url.startswith("http://") and is_loopback(url))):
+        raise ValueError("must start with https://, unless it is on this machine (http://127.0.0.1)")
+    return url
+
+
+def _base_url(typed: str) -> str:
+    """As a browser would write it, so that it can be compared with an Origin header."""
+    try:
+        url = HttpUrl(typed)
+    except ValidationError:
+        raise ValueError("must be a full URL, such as https://example.com") from None
+    if url.query or url.fragment or url.username or not re.fullmatch(r"[\w/.~-]*", url.path or "", re.ASCII):
+        raise ValueError("may hold only a host, a port and a plain path")
+    return _require_https(str(url).rstrip("/"))
+
+
+def _url_with(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+            raise ValueError(f"must start with {schemes[0]}://")
+        return url
+
+    return AfterValidator(check)
+
+
+def _listen_address(typed: str) -> str:
+    if not re.fullmatch(r"\S+:\d{1,5}", typed) or not urlsplit(f"//{typed}").port:
+        raise ValueError("must be a host and a port, such as 127.0.0.1:8000")
+    return typed
+
+
+def _comma_separated(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _default_folder(for_root: str, variable: str, under_home: str) -> Path:
+    # PostgreSQL will not run as root, and the user that it runs as cannot enter root's home.
+    if os.geteuid() == 0:
+        return Path(for_root, "foyer")
+    return Path(os.environ.get(variable) or Path.home() / under_home, "foyer")
+
+
+def default_cache_dir() -> Path:
+    return _default_folder("/var/cache", "XDG_CACHE_HOME", ".cache")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Listen = Annotated[str, AfterValidator(_listen_address)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    data_dir: Folder = Field(default_factory=lambda: _default_folder("/var/lib", "XDG_DATA_HOME", ".local/share"))
+    cache_dir: Folder = Field(default_factory=default_cache_dir)
+    site_url: BaseUrl = DEFAULT_SITE_URL
+    office_url: BaseUrl = DEFAULT_OFFICE_URL
+    site_listen: Listen | None = None
+    office_listen: Listen | None = None
+    site_workers: PositiveInt = 2
+    office_workers: PositiveInt = 1
+    secret_key: Annotated[str, Field(min_length=32)] | None = Field(default=None, repr=False)
+
+    database_url: Annotated[str, _url_with("postgresql", "postgres", "postgresql+psycopg")] | None = Field(
+        default=None, repr=False
+    )
+    database_prepared_statements: bool | None = None
+    postgres_source: Literal["auto", "download"] = "auto"
+
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)] = []
+    public_rate_per_minute: PositiveInt = 120
+    sign_in_mails_per_hour: PositiveInt = 10
+
+    smtp_host: str | None = None
+    smtp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str | None = None
+    smtp_password: str = Field(default="", repr=False)
+    mail_from: Email | None = None
+    print_mail: bool = False
+
+    s3_bucket: str | None = None
+    s3_endpoint_url: Annotated[str, _url_with("https", "http")] | None = None
+    s3_region: str | None = None
+    s3_access_key: str | None = None
+    s3_secret_key: str | None = Field(default=None, repr=False)
+
+    oidc_issuer: Annotated[str, AfterValidator(_require_https)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    oidc_name: str = "single sign-on"
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.site_url == self.office_url:
+            raise ValueError("FOYER_SITE_URL and FOYER_OFFICE_URL must differ")
+        for given, needed in (
+            ("smtp_host", "mail_from"),
+            ("oidc_issuer", "oidc_client_id"),
+            ("oidc_client_id", "oidc_issuer"),
+            ("s3_endpoint_url", "s3_bucket"),
+            ("s3_access_key", "s3_secret_key"),
+        ):
+            if getattr(self, given) and not getattr(self, needed):
+                raise ValueError(f"{PREFIX}{given.upper()} needs {PREFIX}{needed.upper()} too")
+        return self
+
+    @property
+    def site_address(self) -> str:
+        return self.site_listen or _address_for(self.site_url, DEFAULT_SITE_URL)
+
+    @property
+    def office_address(self) -> str:
+        return self.office_listen or _address_for(self.office_url, DEFAULT_OFFICE_URL)
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give a child process these same settings."""
+        values = self.model_dump(mode="json", exclude_none=True)
+        return {
+            PREFIX + name.upper(): ",".join(value) if isinstance(value, list) else str(value)
+            for name, value in values.items()
+        }
+
+
+def _address_for(url: str, default: str) -> str:
+    """A plain loopback URL is served directly. Any other has a proxy in front."""
+    parts = urlsplit(url if is_loopback(url) and url.startswith("http://") else default)
+    host = parts.hostname or ""
+    host = "127.0.0.1" if host.endswith("localhost") else f"[{host}]" if ":" in host else host
+    return f"{host}:{parts.port or 80}"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        name = f"{PREFIX}{str(problem['loc'][0]).upper()}: " if problem["loc"] else ""
+        raise SetupProblem(f"{name}{problem['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
+
+
+def demo_settings(configured: Settings) -> Settings:
+    """The defaults, in a folder of their own. Only loopback URLs and local limits carry over."""
+    local = all(is_loopback(url) and url.startswith("http://") for url in (configured.site_url, configured.office_url))
+    kept = {"cache_dir", "postgres_source", "public_rate_per_minute", "sign_in_mails_per_hour"}
+    values = configured.model_dump(include=kept | {"site_url", "office_url"} if local else kept)
+    return Settings.model_construct(**values, data_dir=configured.data_dir / "demo", print_mail=True)

@@ -1,0 +1,1 @@
+"""The Flask set-up that the microsite and the back office share."""

@@ -1,0 +1,63 @@
+"""How routes declare who may call them, and how their family answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from flask import Blueprint, current_app, request
+
+from services.guard import Roles
+
+View = TypeVar("View", bound=Callable[..., Any])
+KIB = 1024
+
+
+@dataclass(frozen=True)
+class Access:
+    """Use an instance as a decorator. A route without one answers 404 to everyone."""
+
+    signed_in: bool = False
+    recently: bool = False
+    roles: Roles | None = None
+
+    def __call__(self, view: View) -> View:
+        view.access = self  # type: ignore[attr-defined]
+        return view
+
+
+anyone = Access()
+signed_in = Access(signed_in=True)
+recently_signed_in = Access(signed_in=True, recently=True)
+
+
+def staff(roles: Roles) -> Access:
+    return Access(signed_in=True, roles=roles)
+
+
+@dataclass(frozen=True)
+class Family:
+    """What the areas' routes do differently."""
+
+    invalid_status: int = 400
+    outsider_status: int = 404
+    body_limit: int = 32 * KIB
+
+
+class Routes(Blueprint):
+    def __init__(self, name: str, import_name: str, *, family: Family | None = None, **options: Any) -> None:
+        super().__init__(name, import_name, **options)
+        self.family = family or Family()
+
+
+def access_of(endpoint: str) -> Access | None:
+    """A Flask-Admin view declares it on its class, for all its routes."""
+    if endpoint in ("static", "shared.static"):
+        return anyone
+    view = current_app.view_functions[endpoint]
+    return getattr(view, "access", None) or getattr(getattr(view, "__self__", None), "access", None)
+
+
+def current_family() -> Family:
+    view = current_app.view_functions.get(request.endpoint or "")
+    holder = getattr(view, "__self__", None) or current_app.blueprints.get(request.blueprint or "")
+    return getattr(holder, "family", None) or Family()

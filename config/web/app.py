@@ -1,0 +1,78 @@
+"""Building either app: its address, its gate, its errors and its headers."""
+
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, jsonify
+from flask_babel import Babel, get_locale
+
+from config.installation import Installation
+from config.web import brand, errors, gate, headers, times
+from config.web.access import Routes, anyone
+from config.web.context import WebSide, foyer
+from config.web.cookies import csrf_token
+from config.web.mount import Mount, SlugConverter
+from models.accounts import Side
+from services import lookups
+from services.guard import Roles
+
+shared = Routes(
+    "shared", __name__, template_folder="templates", static_folder="static", static_url_path="/static/shared"
+)
+
+
+@shared.get("/healthz")
+@anyone
+def healthz() -> Response:
+    return jsonify(status="ok")
+
+
+@shared.get("/readyz")
+@anyone
+def readyz() -> Response:
+    lookups.database_answers(foyer())
+    return jsonify(status="ready")
+
+
+shared.add_url_rule("/logo/<slug:slug>/<checksum>.png", view_func=brand.logo)
+
+
+def create_base_app(
+    package: str,
+    installation: Installation,
+    side: Side,
+    *,
+    sign_in_url: Callable[[], str],
+    admit_staff: Callable[[Roles], None] | None = None,
+) -> Flask:
+    keys = installation.foyer.keys
+    url = installation.settings.site_url if side == Side.SITE else installation.settings.office_url
+    app = Flask(package)
+    app.extensions["foyer"] = WebSide(installation, side, url, sign_in_url, admit_staff)
+    app.config.update(
+        # Flask's own signed cookie carries only flash messages and sign-ins that are under way.
+        SECRET_KEY=keys.derive(f"{side} flow cookie"),
+        SESSION_COOKIE_NAME=f"foyer_{side}_flow",
+        SESSION_COOKIE_PATH=urlsplit(url).path or "/",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=url.startswith("https://"),
+        PROVIDE_AUTOMATIC_OPTIONS=False,
+    )
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.wsgi_app = Mount(app.wsgi_app, url)  # type: ignore[method-assign]
+    app.url_map.converters["slug"] = SlugConverter
+    Babel(app, default_translation_directories=str(Path(app.root_path, "translations")))
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(
+        csrf_token=csrf_token,
+        csp_nonce=headers.csp_nonce,
+        text_colour_on=brand.text_colour_on,
+        locale=get_locale,
+    )
+    app.jinja_env.filters.update(moment=times.moment, number="{:,}".format)
+    app.before_request(gate.admit)
+    app.after_request(headers.secure)
+    errors.register(app)
+    app.register_blueprint(shared)
+    return app

@@ -1,0 +1,105 @@
+"""The one place where a refusal becomes a status, a JSON error or an error page."""
+
+import logging
+from http import HTTPStatus
+from uuid import uuid4
+
+from flask import Flask, flash, g, jsonify, make_response, redirect, render_template, request
+from flask_babel import gettext
+from pydantic.alias_generators import to_camel
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from config.web.access import current_family
+from config.web.context import web_side
+from services import errors
+from services.database_errors import DATABASE_ERRORS, unavailable
+
+log = logging.getLogger(__name__)
+
+_STATUSES = {
+    errors.SignedOut: HTTPStatus.UNAUTHORIZED,
+    errors.Forbidden: HTTPStatus.FORBIDDEN,
+    errors.NotFound: HTTPStatus.NOT_FOUND,
+    errors.Conflict: HTTPStatus.CONFLICT,
+    errors.Throttled: HTTPStatus.TOO_MANY_REQUESTS,
+    errors.Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
+}
+_NOT_TYPED = {"csrf_token", "request_key", "expected_revision", "notice_version", "permission", "code", "id"}
+
+
+def status_of(refusal: errors.Refusal) -> int:
+    if isinstance(refusal, errors.Outsider):
+        return current_family().outsider_status
+    if isinstance(refusal, errors.Invalid):
+        return current_family().invalid_status
+    return next(status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+
+
+def request_id() -> str:
+    return str(g.setdefault("request_id", uuid4().hex))
+
+
+def _wants_json() -> bool:
+    return request.path.startswith("/api/") or request.path in ("/healthz", "/readyz")
+
+
+def _typed_text() -> list[str]:
+    """What a refused form held, so that it can be copied. A form from another site gets no echo."""
+    if request.method != "POST" or not g.get("body_is_ours"):
+        return []
+    return [value for name, value in request.form.items() if name not in _NOT_TYPED and value.strip()]
+
+
+def _respond(status: int, refusal: errors.Refusal) -> Response:
+    if _wants_json():
+        error: dict[str, object] = {"code": refusal.code, "message": refusal.message}
+        if refusal.fields:
+            error["fields"] = {to_camel(name): problem for name, problem in refusal.fields.items()}
+        return make_response(jsonify(error=error, request_id=request_id()), status)
+    page = render_template(
+        "error.html",
+        status=status,
+        messages=[gettext(message) for message in refusal.fields.values() or [refusal.message]],
+        typed=_typed_text(),
+        request_id=request_id(),
+    )
+    return make_response(page, status)
+
+
+def _on_refusal(refusal: errors.Refusal) -> Response:
+    must_sign_in = isinstance(refusal, errors.SignedOut) or refusal.code == "sign_in_again"
+    if must_sign_in and not _wants_json() and not (isinstance(refusal, errors.SignedOut) and _typed_text()):
+        if refusal.code == "sign_in_again":
+            flash(gettext(refusal.message), "info")
+        return redirect(web_side().sign_in_url(), HTTPStatus.SEE_OTHER)
+    response = _respond(status_of(refusal), refusal)
+    if isinstance(refusal, errors.Throttled) and refusal.retry_after:
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    return response
+
+
+def _on_http_error(error: HTTPException) -> Response:
+    status = HTTPStatus(error.code or 500)
+    if status == HTTPStatus.NOT_FOUND:
+        return _on_refusal(errors.NotFound())
+    code = "too_large" if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else status.name.lower()
+    response = _respond(status, errors.Refusal(error.description, code=code))
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    return response
+
+
+def _on_fault(error: Exception) -> Response:
+    if isinstance(error, DATABASE_ERRORS):
+        return _on_refusal(unavailable(error))
+    # The route's pattern, not its path, which may hold a token.
+    log.error("Request %s failed: %s %s", request_id(), request.method, request.url_rule, exc_info=error)
+    fault = errors.Refusal("Something went wrong on our side. Try again in a moment.", code="internal")
+    return _respond(HTTPStatus.INTERNAL_SERVER_ERROR, fault)
+
+
+def register(app: Flask) -> None:
+    app.register_error_handler(errors.Refusal, _on_refusal)
+    app.register_error_handler(HTTPException, _on_http_error)
+    app.register_error_handler(Exception, _on_fault)

@@ -1,0 +1,125 @@
+"""HTML forms. Fields take their limits from the model, and a refusal lands beside its field."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+from uuid import UUID, uuid4
+
+import wtforms
+from flask import request
+from flask_babel import gettext
+from werkzeug.datastructures import CombinedMultiDict
+from wtforms import validators, widgets
+
+from config.web.errors import status_of
+from models.limits import Limit, NumberLimit, TextLimit, limit_of
+from services import errors
+
+
+class Form(wtforms.Form):
+    """The gate has checked the CSRF token before any view sees a form."""
+
+    status = 200
+
+    @classmethod
+    def for_request(cls, **initial: Any) -> Self:
+        if request.method == "POST":
+            return cls(CombinedMultiDict([request.files, request.form]))
+        return cls(data=initial)
+
+    def submitted(self) -> bool:
+        """Whether it was posted, and its fields are within their limits."""
+        if request.method != "POST":
+            return False
+        if not (valid := self.validate()):
+            self.status = status_of(errors.Invalid())
+        return valid
+
+    def arguments(self) -> dict[str, Any]:
+        """For the service: fields are named as its arguments are."""
+        return dict(self.data)
+
+    def show(self, refusal: errors.Refusal) -> None:
+        self.status = status_of(refusal)
+        for name, problem in refusal.fields.items() or [("", refusal.message)]:
+            if name in self:
+                self[name].errors = [gettext(problem)]
+            else:
+                self.form_errors.append(gettext(problem))
+
+    @contextmanager
+    def showing_refusals(self, *also: type[errors.Refusal]) -> Iterator[None]:
+        """Keep the person on the form, with what they typed, if the service says no."""
+        shown = (errors.Invalid, errors.Conflict, errors.Throttled, errors.Unavailable, *also)
+        try:
+            yield
+        except errors.Refusal as refusal:
+            if not isinstance(refusal, shown):
+                raise
+            self.show(refusal)
+
+
+def _within(limit: Limit) -> Any:
+    def check(form: wtforms.Form, field: wtforms.Field) -> None:
+        if field.errors:
+            field.errors = []
+        try:
+            field.data = limit.clean(field.data if field.data is not None else _blank(limit))
+        except ValueError as error:
+            raise validators.StopValidation(gettext(str(error))) from None
+
+    return check
+
+
+def _blank(limit: Limit) -> str | int:
+    return limit.lowest - 1 if isinstance(limit, NumberLimit) else ""
+
+
+def limited(label: Any, field: Any, *, optional: bool = False, **options: Any) -> Any:
+    """The input for one of the model's fields."""
+    limit = limit_of(field)
+    checks = [validators.Optional(), _within(limit)] if optional else [_within(limit)]
+    attributes = {"required": not optional, **options.pop("render_kw", {})}
+    if isinstance(limit, NumberLimit):
+        attributes |= {"min": limit.lowest, "max": limit.highest}
+        return wtforms.IntegerField(label, checks, render_kw=attributes, **options)
+    # No maxlength: browsers cut pasted text to fit it without a word.
+    kind = wtforms.TextAreaField if isinstance(limit, TextLimit) and limit.multiline else wtforms.StringField
+    filters = [*options.pop("filters", ()), *([_none_if_blank] if optional else [])]
+    return kind(label, checks, filters=filters, render_kw=attributes, **options)
+
+
+def _none_if_blank(text: str | None) -> str | None:
+    return text if text and text.strip() else None
+
+
+def email_field(label: Any, *, optional: bool = False, **options: Any) -> Any:
+    """The service checks the address. Phones would capitalize its first letter, and make it another."""
+    attributes = {
+        "autocapitalize": "none",
+        "autocorrect": "off",
+        "spellcheck": "false",
+        "required": not optional,
+    }
+    attributes |= options.pop("render_kw", {"autocomplete": "email"})
+    tidy = [lambda text: (text or "").strip(), *([_none_if_blank] if optional else [])]
+    return wtforms.EmailField(label, filters=tidy, render_kw=attributes, **options)
+
+
+def hidden_number(**options: Any) -> Any:
+    return wtforms.IntegerField(validators=[validators.InputRequired()], widget=widgets.HiddenInput(), **options)
+
+
+class RequestKeyField(wtforms.HiddenField):
+    """Makes sending one form twice the same as sending it once."""
+
+    data: Any
+
+    def process_data(self, value: Any) -> None:
+        self.data = uuid4()
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        try:
+            self.data = UUID(valuelist[0]) if valuelist else self.data
+        except (ValueError, AttributeError):
+            raise ValueError(gettext("This form is damaged. Send it again.")) from None

@@ -1,0 +1,74 @@
+"""The one check in front of every route: size, session, origin, CSRF token, rate and role."""
+
+import hmac
+from datetime import timedelta
+
+from flask import g, request
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from config.web.access import Access, access_of, current_family
+from config.web.context import foyer, origin_of, web_side
+from config.web.cookies import csrf_token, viewer
+from config.web.mount import client_network
+from models.accounts import Side
+from services.errors import Forbidden, NotFound
+from services.rate_limits import throttle
+
+MOST_FORM_PARTS = 300
+
+
+def admit() -> None:
+    if request.endpoint is None:
+        return  # Flask answers 404 or 405
+    access = access_of(request.endpoint)
+    if access is None:
+        raise NotFound
+    writes = request.method not in ("GET", "HEAD")
+    if writes:
+        _read_body()
+        g.body_is_ours = request.headers.get("Origin") == origin_of(web_side().url)
+    if access.signed_in:
+        viewer()
+    if writes:
+        _admit_write(access)
+    if access.recently:
+        viewer().require_recent_sign_in()
+    if access.roles is not None:
+        admit_staff = web_side().admit_staff
+        if admit_staff is None:
+            raise NotFound
+        admit_staff(access.roles)
+
+
+def _admit_write(access: Access) -> None:
+    _require_our_origin(required=access.signed_in)
+    if access.signed_in:
+        sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
+        if not hmac.compare_digest(sent.encode(errors="replace"), csrf_token().encode()):
+            raise Forbidden("This form is out of date, or lacks its CSRF token. Reload it.", code="csrf")
+    if web_side().side == Side.SITE:
+        limit = web_side().installation.settings.public_rate_per_minute
+        throttle(foyer(), "public write", client_network(), limit=limit, period=timedelta(minutes=1))
+
+
+def _require_our_origin(*, required: bool) -> None:
+    """Browsers always say where a write comes from. Without a session, a program need not."""
+    ours, sent = origin_of(web_side().url), request.headers.get("Origin")
+    from_program = sent is None and request.headers.get("Sec-Fetch-Site") in (None, "same-origin")
+    if sent != ours and (required or not from_program):
+        raise Forbidden(f"This request must come from {ours} (its Origin header says otherwise).", code="origin")
+
+
+def _read_body() -> None:
+    """Read it before any lock is taken, so that a slow sender holds none."""
+    limit = current_family().body_limit
+    too_large = RequestEntityTooLarge(f"The request is larger than the limit of {limit // 1024:,} KiB.")
+    if (request.content_length or 0) > limit:
+        raise too_large
+    # One byte over: a chunked body is cut off at this length without complaint.
+    request.max_content_length = request.max_form_memory_size = limit + 1
+    request.max_form_parts = MOST_FORM_PARTS
+    if request.mimetype == "multipart/form-data":
+        _ = request.form
+    elif len(request.get_data()) > limit:
+        raise too_large
