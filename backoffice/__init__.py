@@ -1,0 +1,1 @@
+"""The staff side: the Flask-Admin app, the staff JSON API and the `foyer` command."""

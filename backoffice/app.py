@@ -1,0 +1,48 @@
+from flask import Flask, request, url_for
+from flask_admin import Admin, BaseView
+from flask_admin.menu import MenuView
+
+from backoffice import desk, entrance
+from backoffice.history import HistoryView
+from backoffice.mail import MessageView
+from backoffice.overview import Overview
+from backoffice.people import PersonView
+from backoffice.waitlist import api
+from backoffice.waitlist.content import AssetView, ContentView, NoticeView
+from backoffice.waitlist.entries import EntryView
+from backoffice.waitlist.invitations import GrantView, InvitationView
+from backoffice.waitlist.programs import ProgramView
+from backoffice.workspaces.members import MemberView
+from backoffice.workspaces.settings import SettingsView
+from config.installation import Installation
+from config.web.app import create_base_app
+from config.web.mount import current_path
+from models.accounts import Side
+
+AREAS = {
+    "Waitlist": (ProgramView, EntryView, InvitationView, GrantView, NoticeView, ContentView, AssetView),
+    "Records": (PersonView, MessageView, HistoryView),
+    "Workspace": (MemberView, SettingsView),
+}
+
+
+class Office(Admin):
+    def _add_view_to_menu(self, view: BaseView) -> None:
+        # Flask-Admin would keep the first URL that it builds, which names one workspace.
+        self.add_menu_item(MenuView(str(view.name), view, cache=False), view.category)
+
+
+def _sign_in_url() -> str:
+    return url_for("entrance.sign_in", next=current_path() if request.method == "GET" else None)
+
+
+def create_app(installation: Installation) -> Flask:
+    app = create_base_app("backoffice", installation, Side.OFFICE, sign_in_url=_sign_in_url, admit_staff=desk.admit)
+    desk.register(app)
+    app.register_blueprint(entrance.routes)
+    app.register_blueprint(api.routes)
+    office = Office(app, name="Foyer", index_view=Overview())
+    for area, views in AREAS.items():
+        for view in views:
+            office.add_view(view(area))
+    return app

@@ -1,0 +1,49 @@
+"""The `foyer` command. Each subcommand imports what it needs, so that `--help` and small jobs start quickly."""
+
+from typing import Any
+
+import click
+
+from backoffice.commands import operate, run
+from config.problems import SetupProblem
+from services.errors import Refusal
+
+
+class _Plainspoken(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SetupProblem as problem:
+            raise click.ClickException(str(problem)) from None
+        except Refusal as refusal:
+            problems = [f"{name.replace('_', ' ')}: {problem}" for name, problem in refusal.fields.items()]
+            raise click.ClickException(" ".join(problems) or refusal.message) from None
+
+
+@click.group(cls=_Plainspoken, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="foyer")
+@click.option("--supervised", is_flag=True, hidden=True)
+def foyer(supervised: bool) -> None:
+    """Foyer, the front of house of a small business.
+
+    Try it with `foyer demo`. Settings are FOYER_* variables, or a .env file in this folder.
+    """
+    from config.logs import configure_logging
+
+    configure_logging()
+    if supervised:
+        from config.processes import stop_with_parent
+
+        stop_with_parent()
+
+
+for command in (
+    run.up,
+    run.demo,
+    run.serve,
+    run.worker,
+    operate.migrate,
+    operate.workspace,
+    operate.sign_in_link,
+):
+    foyer.add_command(command)

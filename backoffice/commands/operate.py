@@ -1,0 +1,134 @@
+"""The operator's commands. They work whether or not `foyer up` is running."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import click
+
+if TYPE_CHECKING:
+    from services.runtime import Foyer
+
+
+def command_name() -> str:
+    """How the person started us, for the commands that we suggest. ./run says so in this variable."""
+    return os.environ.get("FOYER_STARTED_AS", "foyer")
+
+
+@contextmanager
+def _migrated() -> Iterator["Foyer"]:
+    from config import database
+    from config.installation import open_installation
+    from config.settings import load_settings
+
+    with open_installation(load_settings()) as installation:
+        database.migrate(installation.foyer.engine)
+        yield installation.foyer
+
+
+def _in_workspace(slug: str, service: Callable[..., object], **arguments: object) -> None:
+    from services import lookups
+    from services.actors import OPERATOR
+    from services.errors import NotFound
+    from services.transaction import run
+
+    with _migrated() as foyer:
+        try:
+            workspace_id = lookups.workspace_by_slug(foyer, slug)
+        except NotFound:
+            raise click.ClickException(f"There is no workspace called {slug!r}.") from None
+        run(foyer, workspace_id, service, OPERATOR, **arguments)
+
+
+@click.command()
+def migrate() -> None:
+    """Bring the database's schema up to date."""
+    with _migrated():
+        click.echo("The database is up to date.")
+
+
+@click.group()
+def workspace() -> None:
+    """Create a workspace, or step in for its owners."""
+
+
+@workspace.command()
+@click.argument("slug")
+@click.option("--name", required=True, help="The business's name, as its public pages show it.")
+@click.option("--owner", required=True, metavar="EMAIL", help="The first owner's address.")
+@click.option("--time-zone", default="UTC", show_default=True, help="Such as Europe/Berlin.")
+@click.option("--ignore-email-case", is_flag=True, help="Treat Ann@… and ann@… as one person. Fixed for good.")
+def create(slug: str, name: str, owner: str, time_zone: str, ignore_email_case: bool) -> None:
+    """Create a workspace and name its first owner."""
+    from services import workspaces
+    from services.actors import OPERATOR
+    from services.transaction import run
+
+    with _migrated() as foyer:
+        run(
+            foyer,
+            uuid4(),
+            workspaces.create_workspace,
+            OPERATOR,
+            slug=slug,
+            name=name,
+            owner=owner,
+            time_zone=time_zone,
+            ignore_email_case=ignore_email_case,
+        )
+    click.echo(f"Created the workspace {slug}, owned by {owner}.")
+    if ignore_email_case:
+        click.echo("It ignores letter case in addresses: Ann@… and ann@… are one person. That cannot be changed.")
+    else:
+        click.echo(
+            "Letter case matters in its addresses: Ann@… and ann@… are two people, flagged for staff. "
+            "That cannot be changed; a workspace created with --ignore-email-case treats them as one."
+        )
+    click.echo(f"Sign in at {foyer.office_url}/app, or get a link without mail: {command_name()} sign-in-link {owner}")
+
+
+@workspace.command("add-owner")
+@click.argument("slug")
+@click.argument("email")
+def add_owner(slug: str, email: str) -> None:
+    """Add an owner, as when the only one can no longer sign in."""
+    from services import workspaces
+
+    _in_workspace(slug, workspaces.add_owner, email=email)
+    click.echo(f"{email} is an owner of {slug} from their next sign-in.")
+
+
+@workspace.command()
+@click.argument("slug")
+def suspend(slug: str) -> None:
+    """Close a workspace to its staff and the public. Its records stay."""
+    from services import workspaces
+
+    _in_workspace(slug, workspaces.set_active, active=False)
+    click.echo(f"{slug} is suspended.")
+
+
+@workspace.command()
+@click.argument("slug")
+def resume(slug: str) -> None:
+    """Open a suspended workspace again."""
+    from services import workspaces
+
+    _in_workspace(slug, workspaces.set_active, active=True)
+    click.echo(f"{slug} is active.")
+
+
+@click.command("sign-in-link")
+@click.argument("email")
+def sign_in_link(email: str) -> None:
+    """Print a link that signs in as EMAIL, once, within an hour.
+
+    You vouch for the address: no mail is sent.
+    """
+    from services import accounts
+    from services.transaction import run
+
+    with _migrated() as foyer:
+        click.echo(run(foyer, None, accounts.issue_sign_in_link, email=email))

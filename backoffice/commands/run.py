@@ -1,0 +1,105 @@
+"""The commands that keep running."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+import click
+
+from backoffice.commands.operate import command_name
+
+if TYPE_CHECKING:
+    from config.installation import Installation
+
+# By import string: the two apps never import each other.
+APPS = {
+    "microsite": ("microsite.app:create_app", "site"),
+    "backoffice": ("backoffice.app:create_app", "office"),
+}
+
+
+def _announce(installation: "Installation", *more: str) -> None:
+    """In one write, so that printed mail cannot land in the middle of it."""
+    settings = installation.settings
+    mail = (
+        f"through {settings.smtp_host}"
+        if settings.smtp_host
+        else f"not sent, only saved in {settings.data_dir / 'mail'}"
+    )
+    lines = (
+        "\nFoyer is running. Press Ctrl-C to stop it.\n",
+        f"  Microsite     {settings.site_url}",
+        f"  Back office   {settings.office_url}/app",
+        f"  Data folder   {settings.data_dir}",
+        f"  Mail          {mail}",
+    )
+    click.echo("\n".join([*lines, *more]))
+
+
+@click.command()
+def up() -> None:
+    """Run the microsite, the back office and the worker.
+
+    It migrates first, and runs PostgreSQL too unless FOYER_DATABASE_URL is set.
+    """
+    from config.settings import load_settings
+    from config.supervisor import supervise
+    from services import lookups
+
+    def on_ready(installation: "Installation") -> None:
+        first_step = (
+            "\nThere is no workspace yet. In another terminal, create one:\n",
+            f'  {command_name()} workspace create my-business --name "My Business" --owner you@example.com',
+        )
+        _announce(installation, *(() if lookups.first_workspaces(installation.foyer) else first_step))
+
+    supervise(load_settings(), on_ready)
+
+
+@click.command()
+def demo() -> None:
+    """Run Foyer on this machine, with sample data.
+
+    It keeps to a data folder of its own, and uses no database, mail server or bucket that is configured.
+    """
+    from backoffice import sample_data
+    from config.settings import demo_settings, load_settings
+    from config.supervisor import supervise
+
+    def on_ready(installation: "Installation") -> None:
+        sample_data.fill(installation.foyer)
+        _announce(
+            installation,
+            f"  Signup page   {installation.foyer.site_url}/waitlist/{sample_data.OPEN_PROGRAM}",
+            "\nSign in as one of the sample people. Each link works once, within an hour:\n",
+            *(f"  {role:<13} {link}" for role, link in sample_data.sign_in_links(installation.foyer).items()),
+            f"\nLater, sign in as {sample_data.OWNER} or any other address: mail is printed here.",
+        )
+
+    supervise(demo_settings(load_settings()), on_ready)
+
+
+@click.command()
+@click.argument("app", type=click.Choice(list(APPS)))
+def serve(app: str) -> None:
+    """Run one web app, for deployments."""
+    from config.installation import open_installation
+    from config.processes import serve_app
+    from config.settings import load_settings
+    from config.supervisor import require_port
+
+    factory, side = APPS[app]
+    settings = load_settings()
+    address = require_port(settings, side)
+    with open_installation(settings) as installation:
+        serve_app(resolve_name(factory)(installation), address, getattr(settings, f"{side}_workers"))
+
+
+@click.command()
+def worker() -> None:
+    """Run the worker that sends mail and sweeps up, for deployments."""
+    from config.installation import open_installation
+    from config.processes import run_worker
+    from config.settings import load_settings
+
+    with open_installation(load_settings()) as installation:
+        run_worker(installation)

@@ -1,0 +1,73 @@
+"""Getting in and out of the back office. Signing in happens on the microsite, which hands the person over."""
+
+from flask import jsonify, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug import Response
+
+from config.web.access import Routes, anyone, signed_in
+from config.web.api import show
+from config.web.context import foyer
+from config.web.cookies import csrf_token, viewer, with_session
+from config.web.mount import local_path
+from models.accounts import Side
+from services import accounts, lookups, workspaces
+from services.keys import new_token, token_digest
+from services.transaction import run
+
+routes = Routes("entrance", __name__)
+
+
+@routes.get("/")
+@anyone
+def root() -> Response:
+    return redirect(url_for(".choose_workspace"), 303)
+
+
+@routes.get("/sign-in")
+@anyone
+def sign_in() -> Response:
+    # The secret stays in this browser, and the code that comes back is good only with it.
+    secret = session.setdefault("browser_secret", new_token())
+    session["next"] = local_path(request.args.get("next"), "/app")
+    return redirect(f"{foyer().site_url}/office/handover?browser={token_digest(secret).hex()}", 303)
+
+
+@routes.get("/arrive")
+@anyone
+def arrive() -> Response:
+    code, secret = request.args.get("code", ""), session.get("browser_secret", "")
+    token = run(foyer(), None, accounts.finish_handover, code, secret)
+    if arrived := run(foyer(), None, accounts.viewer_of, token, Side.OFFICE):
+        workspaces.bind_pending_members(foyer(), arrived.actor)
+    return with_session(redirect(request.script_root + session.pop("next", "/app"), 303), token)
+
+
+@routes.get("/app", strict_slashes=False)
+@signed_in
+def choose_workspace() -> ResponseReturnValue:
+    workspaces.bind_pending_members(foyer(), viewer().actor)
+    memberships = lookups.memberships(foyer(), viewer().account_id)
+    if len(memberships) == 1:
+        return redirect(url_for("admin.index", workspace=memberships[0].slug), 303)
+    return render_template("choose_workspace.html", memberships=memberships), 200 if memberships else 403
+
+
+@routes.post("/sign-out")
+@signed_in
+def sign_out() -> Response:
+    run(foyer(), None, accounts.sign_out, viewer())
+    session.clear()
+    return with_session(redirect(f"{foyer().site_url}/", 303), None)
+
+
+@routes.get("/api/staff/csrf")
+@signed_in
+def csrf() -> Response:
+    return jsonify(csrfToken=csrf_token())
+
+
+@routes.get("/api/staff/workspaces")
+@signed_in
+def list_workspaces() -> Response:
+    memberships = lookups.memberships(foyer(), viewer().account_id)
+    return jsonify(items=[show(found, "id", "slug", "name", "role") for found in memberships], nextCursor=None)

@@ -1,0 +1,1 @@
+"""What every grid shares: paging, search, filters, and buttons that call services."""

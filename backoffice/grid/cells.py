@@ -1,0 +1,94 @@
+"""How values read in a grid or on a record's page: names in place of ids, badges in place of codes."""
+
+from collections.abc import Callable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from flask import url_for
+from markupsafe import Markup, escape
+
+from config.web.times import moment
+from models.base import Record
+from models.people import Person
+
+# Only where the code itself would read badly.
+_LABELS = {
+    "ready": "Queued",
+    "accepted": "Sent",
+    "unknown": "Outcome unknown",
+    "blocked": "Not sent",
+    "rejected": "Failed",
+    "signup": "Signed up",
+    "invite_issued": "Invited",
+    "invite_revoked": "Invitation revoked",
+    "invite_expired": "Invitation expired",
+    "delivery_recorded": "Sending recorded",
+    "grant_revoked": "Access revoked",
+    "redeemed": "Redeemed",
+    "content_updated": "Private page saved",
+    "asset_added": "File added",
+    "asset_removed": "File removed",
+}
+_TONES = {
+    "good": ("active", "redeemed", "accepted", "delivered"),
+    "info": ("selected", "ready", "sending"),
+    "warn": ("invited", "issued", "pending", "unknown", "delayed"),
+    "problem": ("revoked", "bounced", "rejected"),
+}
+_TONE_OF = {code: tone for tone, codes in _TONES.items() for code in codes}
+NOTHING = Markup('<span class="hint">—</span>')
+
+
+def label_of(code: str) -> str:
+    return _LABELS.get(code) or code.replace("_", " ").capitalize()
+
+
+def badge(text: str, tone: str = "") -> Markup:
+    return Markup('<span class="badge {}">{}</span>').format(tone, text)
+
+
+def code_badge(code: StrEnum) -> Markup:
+    return badge(label_of(code), _TONE_OF.get(code, ""))
+
+
+def record_url(record: Record) -> str:
+    """Each grid's endpoint is its table's name."""
+    return url_for(f"{record.__tablename__}.details_view", record_id=record.id)
+
+
+def link_to(record: Record, text: object = None) -> Markup:
+    return Markup('<a href="{}">{}</a>').format(record_url(record), text or record)
+
+
+def long_text(text: str) -> Markup:
+    return Markup('<span class="text">{}</span>').format(text)
+
+
+def twin_flag(person: Person) -> Markup:
+    if not person.case_twin:
+        return Markup()
+    return Markup(' <a class="badge warn" href="{}">Same but for case: {}</a>').format(
+        url_for("people.index_view", search=person.email), person.case_twin
+    )
+
+
+def cell(show: Callable[[Any], object]) -> Callable[..., Any]:
+    """A Flask-Admin column formatter, from a function of the row."""
+    return lambda view, context, row, name: show(row)
+
+
+def _by_type(show: Callable[[Any], object]) -> Callable[..., Any]:
+    return lambda view, value, name: show(value)
+
+
+BY_TYPE: dict[type, Any] = {
+    type(None): _by_type(lambda value: NOTHING),
+    bool: _by_type(lambda value: "Yes" if value else "No"),
+    int: _by_type("{:,}".format),
+    datetime: _by_type(moment),
+    StrEnum: _by_type(code_badge),
+    Record: _by_type(link_to),
+    Markup: _by_type(escape),
+    str: _by_type(long_text),
+}

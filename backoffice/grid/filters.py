@@ -1,0 +1,83 @@
+"""Filters and search, read from a grid's query string."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from backoffice.desk import reading
+from backoffice.grid.cells import label_of
+from config.web.times import reader_zone
+from models.limits import TextLimit
+from models.waitlist import Program
+from services.errors import Invalid
+
+Condition = sa.ColumnElement[bool]
+SEARCH = TextLimit(254)
+
+
+@dataclass(frozen=True)
+class Filter:
+    name: str
+    label: str
+    condition: Callable[[str], Condition]
+    # Called for each request: options that Flask-Admin cached would leak between workspaces. None is a date.
+    options: Callable[[], Sequence[tuple[str, str]]] | None = None
+
+    def apply(self, value: str) -> Condition:
+        try:
+            return self.condition(value)
+        except (ValueError, KeyError, OverflowError):
+            raise Invalid.field(self.name, f"The filter “{self.label}” cannot take that value.") from None
+
+
+def by_code(column: Any, label: str, codes: Sequence[StrEnum] | type[StrEnum]) -> Filter:
+    options = [(code.value, label_of(code)) for code in codes]
+    return Filter(column.key, label, lambda value: column == column.type.enum_class(value), lambda: options)
+
+
+def by_case(name: str, label: str, **cases: Condition) -> Filter:
+    """For states that no one column holds."""
+    options = [(case, label_of(case)) for case in cases]
+    return Filter(name, label, cases.__getitem__, lambda: options)
+
+
+def by_program(column: Any) -> Filter:
+    def options() -> list[tuple[str, str]]:
+        query = reading().select(Program).with_only_columns(Program.id, Program.title).order_by(Program.title)
+        return [(str(program_id), title) for program_id, title in reading().connection.execute(query)]
+
+    return Filter("program", "Program", lambda value: column == UUID(value), options)
+
+
+def by_date(column: Any) -> tuple[Filter, Filter]:
+    def start_of(day: str, days_later: int = 0) -> datetime:
+        midnight = datetime.combine(date.fromisoformat(day) + timedelta(days_later), time(), reader_zone())
+        return midnight.astimezone(UTC)
+
+    return (
+        Filter("from", "From", lambda day: column >= start_of(day)),
+        Filter("until", "Until", lambda day: column < start_of(day, 1)),
+    )
+
+
+def search_condition(model: Any, paths: Sequence[str], typed: str) -> Condition:
+    """Any part of any of these columns, in any letter case. "entry.email" reaches through a relationship."""
+    try:
+        term = SEARCH.clean(typed)
+    except ValueError as error:
+        raise Invalid.field("search", f"This search cannot be run. {error}") from None
+
+    def matches(owner: Any, path: str) -> Any:
+        name, _, rest = path.partition(".")
+        attribute = getattr(owner, name)
+        if rest:
+            return attribute.has(matches(attribute.property.mapper.class_, rest))
+        # Key columns are collated byte by byte, where only ASCII has case.
+        return attribute.collate("default").icontains(term, autoescape=True)
+
+    return sa.or_(*(matches(model, path) for path in paths))

@@ -1,0 +1,27 @@
+"""An event's ids and codes, in words."""
+
+from backoffice.grid.cells import label_of
+from models.events import ActorKind, Event
+
+_ACTORS = {
+    ActorKind.STAFF: "Themselves",
+    ActorKind.RECIPIENT: "Themselves",
+    ActorKind.PUBLIC: "The public form",
+    ActorKind.SYSTEM: "Foyer",
+    ActorKind.OPERATOR: "The command line",
+}
+
+
+def describe_actor(event: Event) -> str:
+    return str(event.member or _ACTORS[event.actor_kind])
+
+
+def describe_details(event: Event) -> str:
+    shown = {name: value for name, value in event.details.items() if not name.endswith("_id")}
+    return ", ".join(f"{label_of(name)}: {_in_words(value)}" for name, value in shown.items())
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) else str(value).replace("_", " ")

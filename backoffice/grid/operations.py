@@ -1,0 +1,59 @@
+"""An operation: one declaration gives the row button, the bulk action, the confirmation and the role check."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from flask.typing import ResponseReturnValue
+
+from backoffice.desk import has_role, perform
+from config.web.forms import Form
+from services.bulk import Outcome, run_batch
+from services.guard import Service
+
+
+@dataclass(frozen=True)
+class Operation:
+    label: str
+    service: Service[..., Any]
+    # What will happen, for the confirmation page, and what has happened, for afterwards.
+    explains: str
+    done: str
+    form: type[Form] = Form
+    # Which rows get the button. The service has the last word.
+    when: Callable[[Any], object] = lambda row: True
+    warns: Callable[[Any], str | None] = lambda row: None
+    initial: Callable[[Any], Mapping[str, Any]] = lambda row: {}
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # The record whose id the service takes as its first argument. None if it takes no id.
+    subject: Callable[[Any], Any] | None = lambda row: row
+    # A button above the grid that needs no row, such as "New program".
+    standalone: bool = False
+    bulk: bool = False
+    in_grid: bool = True
+    danger: bool = False
+    # The confirming button, where the label would not do.
+    submit: str | None = None
+    # Where to go with the service's result, if not back.
+    goes_to: Callable[[Any], str | None] = lambda result: None
+    # A page to show in place of any redirect, if it returns one.
+    shows: Callable[[Sequence[Outcome], str], ResponseReturnValue | None] = lambda outcomes, back: None
+
+    @property
+    def name(self) -> str:
+        return re.sub("[^a-z]+", "-", self.label.lower())
+
+    @property
+    def permitted(self) -> bool:
+        return has_role(self.service.roles)
+
+    def run(self, subject_ids: list[UUID], arguments: dict[str, Any]) -> list[Outcome]:
+        """Raises the refusal if there is only one row, so that the form can show it."""
+        arguments = {**arguments, **self.fixed}
+        if len(subject_ids) > 1:
+            return perform(run_batch, self.service, subject_ids, **arguments)
+        subject = {self.service.parameters[0]: subject_ids[0]} if subject_ids else {}
+        result = perform(self.service, **subject, **arguments)
+        return [Outcome(subject_ids[0] if subject_ids else result.id, result)]

@@ -1,0 +1,176 @@
+"""The base of every grid. A subclass says what to show and which services it offers, and nothing else."""
+
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+from flask import current_app, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_admin import expose
+from flask_admin.contrib.sqla import ModelView
+
+from backoffice.desk import has_role, reading
+from backoffice.grid import cells
+from backoffice.grid.confirmation import confirm_and_run
+from backoffice.grid.filters import Condition, Filter, search_condition
+from backoffice.grid.history import describe_actor, describe_details
+from backoffice.grid.operations import Operation
+from config.web.access import KIB, Family, staff
+from config.web.forms import Form
+from config.web.mount import current_path
+from services.errors import Forbidden, Invalid, NotFound
+from services.events import events_about, history
+from services.guard import DESK
+from services.paging import COUNT_LIMIT, capped_count, page_of
+
+
+class DirectCalls:
+    def _run_view(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        # Flask-Admin's own version calls the view a second time after any TypeError.
+        return fn(self, *args, **kwargs)
+
+
+# Flask-Admin asks for a session when it starts. Every query here runs in the request's transaction instead.
+_NO_SESSION: Any = SimpleNamespace(session=None)
+
+
+class WorkspaceView(DirectCalls, ModelView):
+    model: Any
+    title: str
+    intro = ""
+    # What to do next, for a grid with no rows.
+    empty = ""
+    access = staff(DESK)
+    # Room for the longest text field, percent-encoded.
+    family = Family(body_limit=512 * KIB)
+
+    operations: Sequence[Operation] = ()
+    filters: Sequence[Filter] = ()
+    order_by = "created_at"
+    newest_first = True
+    # Loader options for whatever the columns and buttons read, so that a page costs a fixed number of queries.
+    loads: Sequence[Any] = ()
+    search_hint = "Search"
+    has_list = True
+
+    list_template = "grid/list.html"
+    details_template = "grid/details.html"
+    page_size = 50
+    can_view_details = True
+    column_details_list: Any = ()
+    column_type_formatters = column_type_formatters_detail = cells.BY_TYPE
+
+    # Flask-Admin's routes that write to a model, or read around `rows`, do not exist here.
+    can_create = can_edit = can_delete = can_export = False
+    create_view = edit_view = delete_view = action_view = export = ajax_lookup = ajax_update = None
+    form = Form
+
+    def __init__(self, area: str) -> None:
+        url = self.title.lower().replace(" ", "-")
+        super().__init__(self.model, _NO_SESSION, self.title, area, self.model.__tablename__, url)
+
+    def is_accessible(self) -> bool:
+        return has_role(self.access.roles)
+
+    def rows(self) -> sa.Select[Any]:
+        """All that this member may see here. Lists, counts, records and operations all start from it."""
+        return reading().select(self.model)
+
+    def flags(self, row: Any) -> str:
+        """Markup to show beside the row's name."""
+        return ""
+
+    def history_about(self, row: Any) -> Condition | None:
+        return events_about(row.id)
+
+    def page_context(self, row: Any) -> dict[str, Any]:
+        """More for the record's template."""
+        return {}
+
+    def render(self, template: str, **context: Any) -> str:
+        helpers = {
+            "cells": cells,
+            "view_named": view_named,
+            "describe_actor": describe_actor,
+            "describe_details": describe_details,
+        }
+        return super().render(template, view=self, **helpers, **context)
+
+    def offered(self, row: Any = None, *, in_grid: bool = False) -> list[Operation]:
+        """The operations that this member may take on this row, or with no row."""
+        permitted = (operation for operation in self.operations if operation.permitted)
+        if row is None:
+            return [operation for operation in permitted if operation.standalone]
+        return [
+            operation
+            for operation in permitted
+            if not operation.standalone and (operation.in_grid or not in_grid) and operation.when(row)
+        ]
+
+    def operation_url(self, operation: Operation, row: Any = None) -> str:
+        chosen = {"id": row.id, "back": current_path()} if row else {}
+        return url_for(f"{self.endpoint}.operation_view", name=operation.name, **chosen)
+
+    def _find(self, ids: Sequence[UUID]) -> list[Any]:
+        query = self.rows().where(self.model.id.in_(ids)).options(*self.loads)
+        found = {row.id: row for row in reading().session.scalars(query)}
+        if len(found) < len(ids):
+            raise NotFound
+        return [found[record_id] for record_id in ids]
+
+    def _conditions(self, chosen: dict[str, str]) -> list[Condition]:
+        known: dict[str, Callable[[str], Condition]] = {option.name: option.apply for option in self.filters}
+        if paths := self.column_searchable_list:
+            known["search"] = lambda typed: search_condition(self.model, [str(path) for path in paths], typed)
+        # Dropping a filter that we do not know would quietly widen the list to every row.
+        if chosen.keys() - known.keys():
+            raise Invalid("This link has a filter that this page does not know. Start again from the menu.")
+        return [known[name](value) for name, value in chosen.items()]
+
+    @expose("/")
+    def index_view(self) -> str:
+        chosen = {name: value for name, value in request.args.items() if value.strip() and name != "cursor"}
+        query = self.rows().where(*self._conditions(chosen))
+        page = page_of(
+            reading(),
+            query.options(*self.loads),
+            getattr(self.model, self.order_by),
+            cursor=request.args.get("cursor"),
+            limit=self.page_size,
+            newest_first=self.newest_first,
+        )
+        count = capped_count(reading(), query)
+        return self.render(
+            self.list_template,
+            page=page,
+            chosen=chosen,
+            count=f"More than {COUNT_LIMIT:,}" if count > COUNT_LIMIT else f"{count:,}",
+            columns=self._list_columns,
+            bulk_operations=[operation for operation in self.operations if operation.bulk and operation.permitted],
+            here=current_path(),
+        )
+
+    @expose("/<uuid:record_id>")
+    def details_view(self, record_id: UUID) -> str:
+        [row] = self._find([record_id])
+        about = self.history_about(row)
+        events = None if about is None else history(reading(), about)
+        context = self.page_context(row)
+        return self.render(self.details_template, row=row, columns=self._details_columns, events=events, **context)
+
+    @expose("/do/<name>", methods=("GET", "POST"))
+    def operation_view(self, name: str) -> ResponseReturnValue:
+        """A GET only asks for confirmation. The POST calls the service."""
+        operation = next((operation for operation in self.operations if operation.name == name), None)
+        if operation is None:
+            raise NotFound
+        if not operation.permitted:
+            raise Forbidden
+        return confirm_and_run(operation, find=self._find, render=self.render)
+
+
+def view_named(endpoint: str) -> WorkspaceView:
+    view: WorkspaceView = current_app.view_functions[f"{endpoint}.index_view"].__self__  # type: ignore[union-attr]
+    return view

@@ -1,0 +1,31 @@
+"""A workspace's first page."""
+
+from flask_admin import AdminIndexView, expose
+
+from backoffice.desk import has_role, reading
+from backoffice.grid.view import DirectCalls
+from backoffice.waitlist.programs import signup_badge
+from config.web.access import staff
+from models.waitlist import Program
+from services import waitlist
+from services.guard import DESK, STAFF
+
+PROGRAMS_SHOWN = 12
+
+
+class Overview(DirectCalls, AdminIndexView):
+    access = staff(STAFF)
+
+    def __init__(self) -> None:
+        super().__init__(name="Overview", url="/app/<slug:workspace>")
+        self.static_folder = None  # none of Flask-Admin's own scripts or styles are used
+
+    @expose("/")
+    def index(self) -> str:
+        tx = reading()
+        latest = tx.select(Program).order_by(Program.created_at.desc()).limit(PROGRAMS_SHOWN)
+        programs = tx.session.scalars(latest).all() if has_role(DESK) else []
+        seats = {program.id: waitlist.count_seats(tx, program) for program in programs}
+        return self.render(
+            "overview.html", programs=programs, seats=seats, status=signup_badge, sees_waitlist=has_role(DESK)
+        )

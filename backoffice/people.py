@@ -1,0 +1,39 @@
+"""Everyone whom the workspace has a record of."""
+
+from typing import Any
+
+from sqlalchemy.orm import joinedload, with_expression
+
+from backoffice.desk import reading
+from backoffice.grid.cells import twin_flag
+from backoffice.grid.filters import Condition, by_date
+from backoffice.grid.view import WorkspaceView
+from models.events import Event
+from models.people import Person
+from models.waitlist import Entry
+from services.people.records import case_twin
+
+
+class PersonView(WorkspaceView):
+    model = Person
+    title = "People"
+    intro = "One record for each address, whichever programs it has joined."
+    empty = "People appear here when they join a waitlist."
+    search_hint = "Search by address or name"
+    details_template = "person.html"
+
+    column_list = column_details_list = ("email", "name", "created_at")
+    column_labels = {"created_at": "First seen"}
+    column_searchable_list = ("email", "name")
+    filters = by_date(Person.created_at)
+    loads = (with_expression(Person.case_twin, case_twin()),)
+
+    def flags(self, row: Person) -> str:
+        return twin_flag(row)
+
+    def history_about(self, row: Person) -> Condition:
+        return Event.person_id == row.id
+
+    def page_context(self, row: Person) -> dict[str, Any]:
+        entries = reading().select(Entry).filter_by(person_id=row.id).options(joinedload(Entry.program))
+        return {"entries": reading().session.scalars(entries.order_by(Entry.queued_at)).all()}

@@ -1,0 +1,138 @@
+"""The demo's sample data. Nobody in it exists, and all of it goes through the real services."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+from uuid import UUID, uuid4
+
+from models.events import ActorKind
+from models.waitlist import Delivery, Entry, Program, SelectionReason
+from models.workspaces import Role
+from services import accounts, lookups, waitlist, workspaces
+from services.actors import OPERATOR, VISITOR, Actor
+from services.bulk import run_batch
+from services.errors import NotFound
+from services.runtime import Foyer
+from services.transaction import run
+
+WORKSPACE = "sample"
+OPEN_PROGRAM = "sample-beta"
+OWNER = "owner@example.com"
+SUPPORT = "support@example.com"
+CLIENT = "client@example.com"
+APPLICANTS = [f"sample-{number:02}@example.{ending}" for number, ending in enumerate(["com", "org", "net"] * 8, 1)]
+
+PRIVATE_PAGE = """\
+Welcome to the beta. This is sample text.
+
+Only people who have redeemed an invitation can read this page. Put here whatever they need to get started: \
+a download link, a booking code, or the address of your test site.
+
+https://example.com/getting-started"""
+
+
+def _account(foyer: Foyer, email: str, kind: ActorKind) -> Actor:
+    token = run(foyer, None, accounts.issue_sign_in_link, email=email).rpartition("/")[2]
+    actor = Actor(kind, run(foyer, None, accounts.sign_in_with_link, token).account_id)
+    workspaces.bind_pending_members(foyer, actor)
+    return actor
+
+
+def fill(foyer: Foyer) -> None:
+    """Does nothing after the first time, so whatever was tried in the demo is still there."""
+    with suppress(NotFound):
+        lookups.workspace_by_slug(foyer, WORKSPACE)
+        return
+    owner = _account(foyer, OWNER, ActorKind.STAFF)
+    support = _account(foyer, SUPPORT, ActorKind.STAFF)
+    workspace_id = uuid4()
+    details: dict[str, Any] = {
+        "slug": WORKSPACE,
+        "name": "Sample Studio",
+        "owner": OWNER,
+        "ignore_email_case": True,
+    }
+    run(foyer, workspace_id, workspaces.create_workspace, OPERATOR, **details)
+    run(foyer, workspace_id, workspaces.add_member, owner, email=SUPPORT, role=Role.SUPPORT)
+    _work_the_queue(foyer, workspace_id, support, _open_program(foyer, workspace_id, owner))
+
+
+def _open_program(foyer: Foyer, workspace_id: UUID, owner: Actor) -> Program:
+    program = run(
+        foyer,
+        workspace_id,
+        waitlist.create_program,
+        owner,
+        slug=OPEN_PROGRAM,
+        title="Sample beta",
+        purpose="Try our new app before anyone else, and tell us what to improve. (This is sample data.)",
+        queue_cap=500,
+        hourly_cap=200,
+        seat_cap=10,
+    )
+    steps: Sequence[tuple[Any, dict[str, Any]]] = (
+        (
+            waitlist.publish_notice,
+            {
+                "contact_text": "We will email you only to invite you to this beta.",
+                "retention_text": "We keep your address until six months after the beta ends.",
+            },
+        ),
+        (waitlist.publish_content, {"body": PRIVATE_PAGE, "expected_revision": 0}),
+        (
+            waitlist.add_asset,
+            {
+                "name": "sample-guide.txt",
+                "file": waitlist.stage_file(foyer, workspace_id, owner, b"A sample file.\n"),
+            },
+        ),
+        (waitlist.update_program, {"expected_revision": 1, "signup_open": True, "access_enabled": True}),
+    )
+    for service, arguments in steps:
+        run(foyer, workspace_id, service, owner, program_id=program.id, **arguments)
+    return program
+
+
+def _work_the_queue(foyer: Foyer, workspace_id: UUID, support: Actor, program: Program) -> None:
+    target = lookups.program_by_slug(foyer, program.slug)
+    for email in (CLIENT, *APPLICANTS):
+        run(
+            foyer,
+            workspace_id,
+            waitlist.sign_up,
+            VISITOR,
+            target=target,
+            request_key=uuid4(),
+            email=email,
+            notice_version=1,
+            permission=True,
+        )
+    queue = run(foyer, workspace_id, lambda tx: tx.session.scalars(tx.select(Entry).order_by(Entry.queued_at)).all())
+    ids = [entry.id for entry in queue]
+
+    def each(service: Any, record_ids: list[UUID], **arguments: Any) -> list[Any]:
+        outcomes = run(foyer, workspace_id, run_batch, support, service, record_ids, **arguments)
+        return [outcome.result for outcome in outcomes]
+
+    each(waitlist.select_entry, ids[:6], reason=SelectionReason.TESTER)
+    each(waitlist.decline_entry, ids[6:7])
+    issued = each(
+        waitlist.invite_entry,
+        ids[:4],
+        request_key=uuid4(),
+        expires_at=timedelta(days=7),
+        delivery=Delivery.MANUAL,
+    )
+    invitation_ids = [one.invitation.id for one in issued]
+    each(waitlist.record_delivery, invitation_ids, request_key=uuid4(), channel="Sample data")
+    for entry, one in zip(queue[:2], issued, strict=False):
+        waitlist.redeem(foyer, _account(foyer, entry.email, ActorKind.RECIPIENT), code=one.code)
+
+
+def sign_in_links(foyer: Foyer) -> dict[str, str]:
+    people = {"Owner": (OWNER, "/office"), "Support": (SUPPORT, "/office"), "Client": (CLIENT, "/")}
+    return {
+        role: run(foyer, None, accounts.issue_sign_in_link, email=email, return_path=path)
+        for role, (email, path) in people.items()
+    }

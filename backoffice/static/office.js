@@ -1,0 +1,52 @@
+// Conveniences only: every page works without them.
+
+for (const sheet of document.querySelectorAll("form.sheet:has([data-tick-all])")) {
+  const all = sheet.querySelector("[data-tick-all]");
+  const boxes = [...sheet.querySelectorAll('input[name="id"]')];
+  const refresh = () => {
+    const ticked = boxes.filter((box) => box.checked).length;
+    all.checked = ticked === boxes.length;
+    all.indeterminate = ticked > 0 && !all.checked;
+    sheet.querySelector("[data-ticked]").textContent = ticked ? `, ${ticked} ticked` : "";
+    for (const button of sheet.querySelectorAll("[data-bulk]")) button.disabled = !ticked;
+  };
+  all.hidden = false;
+  all.addEventListener("change", () => boxes.forEach((box) => (box.checked = all.checked)));
+  sheet.addEventListener("change", refresh);
+  window.addEventListener("pageshow", refresh);
+  refresh();
+}
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    button.firstChild.textContent = "Copied";
+  });
+}
+
+for (const slug of document.querySelectorAll("[data-slug-of]")) {
+  let suggested = "";
+  slug.form.elements[slug.dataset.slugOf].addEventListener("input", ({ target }) => {
+    if (slug.value !== suggested) return;
+    const words = target.value.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g);
+    slug.value = suggested = (words ?? []).join("-").slice(0, 60);
+  });
+}
+
+for (const input of document.querySelectorAll("[data-max-bytes]")) {
+  input.form.addEventListener("submit", (event) => {
+    const limit = Number(input.dataset.maxBytes);
+    input.setCustomValidity(input.files[0]?.size > limit ? `This file is larger than ${limit / 2 ** 20} MiB.` : "");
+    if (!input.reportValidity()) event.preventDefault();
+  });
+}
+
+// A second click would replace the page that shows a code once with one that cannot.
+for (const form of document.querySelectorAll('form.confirm[method="post"]')) {
+  let sentAt = -Infinity;
+  form.addEventListener("submit", (event) => {
+    if (event.timeStamp - sentAt < 3000) event.preventDefault();
+    if (!event.defaultPrevented) sentAt = event.timeStamp;
+  });
+}

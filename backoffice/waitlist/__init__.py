@@ -1,0 +1,1 @@
+"""The waitlist, for staff: grids and JSON."""

@@ -1,0 +1,81 @@
+"""What the waitlist's JSON routes take."""
+
+from typing import Literal
+from uuid import UUID
+
+from config.web.api import Body, Instant, ListQuery
+from models.limits import Cap, Revision, Slug
+from models.waitlist import (
+    Channel,
+    ContactText,
+    ContentBody,
+    Delivery,
+    EntryState,
+    InvitationDays,
+    Purpose,
+    Reference,
+    RetentionText,
+    SelectionReason,
+    Title,
+    WithdrawalBasis,
+)
+
+
+class NewProgram(Body):
+    slug: Slug
+    purpose: Purpose
+    queue_cap: Cap
+    hourly_cap: Cap
+    seat_cap: Cap
+    title: Title | None = None
+    max_invitation_days: InvitationDays = 30
+    proof: Literal["none"] = "none"
+    order: Literal["manual"] = "manual"
+
+
+class ProgramChange(Body):
+    expected_revision: Revision
+    title: Title | None = None
+    signup_open: bool | None = None
+    access_enabled: bool | None = None
+    queue_cap: Cap | None = None
+    hourly_cap: Cap | None = None
+    seat_cap: Cap | None = None
+    max_invitation_days: InvitationDays | None = None
+
+
+class NewNotice(Body):
+    purpose: Purpose
+    contact_text: ContactText
+    retention_text: RetentionText
+
+
+class NewContent(Body):
+    body: ContentBody
+    expected_revision: Revision
+
+
+class Selection(Body):
+    reason: SelectionReason
+
+
+class Withdrawal(Body):
+    basis: WithdrawalBasis = WithdrawalBasis.OTHER
+
+
+class NewInvitation(Body):
+    request_key: UUID
+    expires_at: Instant
+    delivery: Delivery = Delivery.MANUAL
+
+
+class DeliveryRecord(Body):
+    request_key: UUID
+    channel: Channel
+    reference: Reference | None = None
+
+
+class EntryQuery(ListQuery):
+    state: EntryState | None = None
+    since: Instant | None = None
+    before: Instant | None = None

@@ -1,0 +1,204 @@
+"""The queue: selecting, declining and inviting."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import wtforms
+from sqlalchemy.orm import joinedload, selectinload
+
+from backoffice.desk import reading
+from backoffice.grid.cells import label_of, twin_flag
+from backoffice.grid.filters import by_code, by_date, by_program
+from backoffice.grid.operations import Operation
+from backoffice.grid.view import WorkspaceView, view_named
+from backoffice.waitlist.invitations import (
+    RECORD_SENDING,
+    REVOKE_ACCESS,
+    REVOKE_INVITATION,
+    DeliveryForm,
+    invitation_badge,
+    is_live,
+    sending,
+)
+from config.web.forms import Form, RequestKeyField, limited
+from models.people import Person
+from models.waitlist import (
+    Delivery,
+    Entry,
+    EntryState,
+    Invitation,
+    InvitationDays,
+    Move,
+    SelectionReason,
+    WithdrawalBasis,
+)
+from services import waitlist
+from services.bulk import Outcome
+from services.people.records import case_twin
+
+USUAL_INVITATION_DAYS = 7
+
+
+class ReasonForm(Form):
+    reason = wtforms.RadioField(
+        "Why",
+        choices=[(reason, label_of(reason)) for reason in SelectionReason],
+        coerce=SelectionReason,
+        default=SelectionReason.ELIGIBLE,
+    )
+
+
+class BasisForm(Form):
+    basis = wtforms.RadioField(
+        "How they asked",
+        choices=[(basis, label_of(basis)) for basis in WithdrawalBasis],
+        coerce=WithdrawalBasis,
+        default=WithdrawalBasis.EMAIL,
+    )
+
+
+class InviteForm(Form):
+    request_key = RequestKeyField()
+    delivery = wtforms.RadioField(
+        "How the code reaches them",
+        choices=[
+            (Delivery.MAIL, "Foyer mails it"),
+            (Delivery.MANUAL, "I send it myself: show it to me once"),
+        ],
+        coerce=Delivery,
+        default=Delivery.MAIL,
+    )
+    expires_at = limited("Days until it expires", InvitationDays)
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"expires_at": timedelta(days=self.expires_at.data)}
+
+
+def _latest_invitation(entry: Entry) -> Invitation | None:
+    return entry.invitations[0] if entry.invitations else None
+
+
+def _can_invite(entry: Entry) -> bool:
+    return Move.INVITE.allows(entry) or (entry.state == EntryState.INVITED and not is_live(entry.invitations[0]))
+
+
+def _invitation_warning(entry: Entry) -> str | None:
+    if entry.program.access_enabled:
+        return None
+    return f"The private page of {entry.program} is off. Codes cannot be redeemed until an owner turns it on."
+
+
+def _show_codes(outcomes: Sequence[Outcome], back: str) -> str | None:
+    """The only time that a handed-over code is seen. It goes in no redirect, cookie or table."""
+    issued = [outcome.result for outcome in outcomes if outcome.result and not outcome.result.invitation.message_id]
+    if not issued:
+        return None
+    entries = reading().select(Entry).where(Entry.id.in_([each.invitation.entry_id for each in issued]))
+    return view_named("invitations").render(
+        "waitlist/codes.html",
+        issued=issued,
+        entries={entry.id: entry for entry in reading().session.scalars(entries)},
+        form=DeliveryForm(),
+        operation=RECORD_SENDING,
+        back=back,
+    )
+
+
+def _on_its(operation: Operation, part: Any, state: EntryState) -> Operation:
+    """Another grid's operation, offered on the entry that the record belongs to."""
+    return replace(
+        operation,
+        subject=part,
+        when=lambda entry: entry.state == state and operation.when(part(entry)),
+        bulk=False,
+    )
+
+
+class EntryView(WorkspaceView):
+    model = Entry
+    title = "Entries"
+    intro = "The queue, with those who have waited longest first. Select people, then invite them."
+    empty = "Nobody has joined yet. Open a program's signup and share its public link."
+    search_hint = "Search by address"
+    details_template = "waitlist/entry.html"
+    order_by = "queued_at"
+    newest_first = False
+
+    column_list = ("email", "program", "state", "queued_at")
+    column_details_list = ("state", "program", "person", "queued_at", "permission_at")
+    column_labels = {"queued_at": "Joined", "permission_at": "Agreed to the notice"}
+    column_searchable_list = ("email",)
+    filters = (
+        by_program(Entry.program_id),
+        by_code(Entry.state, "State", EntryState),
+        *by_date(Entry.queued_at),
+    )
+    loads = (
+        joinedload(Entry.program),
+        selectinload(Entry.person).with_expression(Person.case_twin, case_twin()),
+        selectinload(Entry.invitations),
+        selectinload(Entry.grant),
+    )
+    operations = (
+        Operation(
+            "Select",
+            waitlist.select_entry,
+            "A selected person can be invited. Nothing is sent to them yet.",
+            "Selected. The next step is to invite.",
+            form=ReasonForm,
+            when=Move.SELECT.allows,
+            bulk=True,
+        ),
+        Operation(
+            "Invite",
+            waitlist.invite_entry,
+            "An invitation reserves a seat and has a code that works once, for this address only. "
+            "Invite only people whom you are allowed to contact.",
+            "Invited.",
+            form=InviteForm,
+            initial=lambda entry: {"expires_at": min(USUAL_INVITATION_DAYS, entry.program.max_invitation_days)},
+            when=_can_invite,
+            warns=_invitation_warning,
+            bulk=True,
+            shows=_show_codes,
+        ),
+        Operation(
+            "Decline",
+            waitlist.decline_entry,
+            "No mail is sent; their status page says that they were not selected. You can reinstate them later.",
+            "Declined.",
+            when=Move.DECLINE.allows,
+            bulk=True,
+            danger=True,
+        ),
+        Operation(
+            "Reinstate",
+            waitlist.reinstate_entry,
+            "They are waiting again, at their old place in the queue.",
+            "Reinstated.",
+            when=Move.REINSTATE.allows,
+            bulk=True,
+        ),
+        _on_its(RECORD_SENDING, _latest_invitation, EntryState.INVITED),
+        _on_its(REVOKE_INVITATION, _latest_invitation, EntryState.INVITED),
+        _on_its(REVOKE_ACCESS, lambda entry: entry.grant, EntryState.ACTIVE),
+        Operation(
+            "Withdraw",
+            waitlist.withdraw_entry,
+            "Do this only when they ask for it. They lose their place, any invitation and any access, "
+            "and only they can rejoin. Their record is not erased.",
+            "Withdrawn.",
+            form=BasisForm,
+            when=Move.WITHDRAW.allows,
+            in_grid=False,
+            danger=True,
+        ),
+    )
+
+    def flags(self, row: Entry) -> str:
+        return twin_flag(row.person)
+
+    def page_context(self, row: Entry) -> dict[str, Any]:
+        return {"invitation_badge": invitation_badge, "sending": sending}

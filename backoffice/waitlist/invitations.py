@@ -1,0 +1,143 @@
+"""Invitations, and the access that redeeming one grants."""
+
+from markupsafe import Markup
+from sqlalchemy.orm import joinedload
+
+from backoffice.desk import reading
+from backoffice.grid.cells import badge, cell, code_badge, link_to
+from backoffice.grid.filters import Condition, by_case, by_code, by_date, by_program
+from backoffice.grid.operations import Operation
+from backoffice.grid.view import WorkspaceView
+from backoffice.mail import state_badge
+from config.web.forms import Form, RequestKeyField, limited
+from models.waitlist import Channel, Grant, Invitation, InvitationState, Reference
+from services import waitlist
+from services.events import events_about
+
+
+class DeliveryForm(Form):
+    request_key = RequestKeyField()
+    channel = limited("How you sent it", Channel, description="For example: email from our own inbox.")
+    reference = limited(
+        "Reference",
+        Reference,
+        optional=True,
+        description="A ticket or message number, if any. Never the code itself.",
+    )
+
+
+def is_live(invitation: Invitation) -> bool:
+    return invitation.state == InvitationState.ISSUED and invitation.expires_at > reading().now
+
+
+def awaits_record(invitation: Invitation) -> bool:
+    return is_live(invitation) and not (invitation.message_id or invitation.delivery_recorded_at)
+
+
+def invitation_badge(invitation: Invitation) -> Markup:
+    """An invitation is expired from the moment that it lapses, before any sweep marks it."""
+    lapsed = invitation.state == InvitationState.ISSUED and not is_live(invitation)
+    return code_badge(InvitationState.EXPIRED if lapsed else invitation.state)
+
+
+def sending(invitation: Invitation) -> Markup:
+    if invitation.message:
+        return link_to(invitation.message, state_badge(invitation.message))
+    if invitation.delivery_recorded_at:
+        return badge("Handed over")
+    return badge("Sending not recorded", "problem" if is_live(invitation) else "")
+
+
+RECORD_SENDING = Operation(
+    "Record sending",
+    waitlist.record_delivery,
+    "You state that you sent the code to the address on the waitlist. The code works only after this. "
+    "It is your word, not proof that the code arrived.",
+    "The sending is recorded, so the code now works.",
+    form=DeliveryForm,
+    when=awaits_record,
+    bulk=True,
+)
+REVOKE_INVITATION = Operation(
+    "Revoke invitation",
+    waitlist.revoke_invitation,
+    "The code stops working and its seat is free. The entry goes back to selected, so you can invite it again.",
+    "The invitation is revoked.",
+    when=is_live,
+    bulk=True,
+    danger=True,
+)
+REVOKE_ACCESS = Operation(
+    "Revoke access",
+    waitlist.revoke_grant,
+    "They lose the private page at once, and cannot be invited to this program again. "
+    "What they have already read or downloaded cannot be called back.",
+    "The access is revoked.",
+    when=lambda grant: grant.revoked_at is None,
+    danger=True,
+)
+
+
+class InvitationView(WorkspaceView):
+    model = Invitation
+    title = "Invitations"
+    intro = "Each one holds a seat until it is redeemed, revoked or expired. A code cannot be shown again."
+    empty = "Select someone under Entries, then invite them."
+    search_hint = "Search by address"
+
+    column_list = ("email", "program", "state", "sending", "expires_at")
+    column_details_list = (
+        *("entry", "program", "state", "created_at", "expires_at", "ended_at"),
+        *("sending", "delivery_recorded_at", "delivery_channel", "delivery_reference"),
+    )
+    column_labels = {
+        "created_at": "Issued",
+        "expires_at": "Expires",
+        "ended_at": "Ended",
+        "delivery_recorded_at": "Sending recorded",
+        "delivery_channel": "Sent by",
+        "delivery_reference": "Reference",
+    }
+    column_searchable_list = ("entry.email",)
+    column_formatters = {
+        "email": cell(lambda invitation: invitation.entry.email),
+        "state": cell(invitation_badge),
+        "sending": cell(sending),
+    }
+    filters = (
+        by_program(Invitation.program_id),
+        by_code(Invitation.state, "State", InvitationState),
+        *by_date(Invitation.created_at),
+    )
+    loads = tuple(map(joinedload, (Invitation.entry, Invitation.program, Invitation.message)))
+    operations = (RECORD_SENDING, REVOKE_INVITATION)
+
+    def history_about(self, row: Invitation) -> Condition:
+        return events_about(row.entry_id, invitation_id=row.id)
+
+
+class GrantView(WorkspaceView):
+    model = Grant
+    title = "Access"
+    intro = "Who has redeemed an invitation, and may read a private page."
+    empty = "People appear here when they redeem an invitation."
+    search_hint = "Search by address"
+
+    column_list = ("email", "program", "state", "created_at", "revoked_at")
+    column_details_list = ("entry", *column_list[1:])
+    column_labels = {"created_at": "Granted", "revoked_at": "Ended"}
+    column_searchable_list = ("entry.email",)
+    column_formatters = {
+        "email": cell(lambda grant: grant.entry.email),
+        "state": cell(lambda grant: badge("Ended") if grant.revoked_at else badge("Active", "good")),
+    }
+    filters = (
+        by_program(Grant.program_id),
+        by_case("state", "State", active=Grant.revoked_at.is_(None), ended=Grant.revoked_at.is_not(None)),
+        *by_date(Grant.created_at),
+    )
+    loads = (joinedload(Grant.entry), joinedload(Grant.program))
+    operations = (REVOKE_ACCESS,)
+
+    def history_about(self, row: Grant) -> Condition:
+        return events_about(row.entry_id, grant_id=row.id)

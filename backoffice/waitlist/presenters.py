@@ -1,0 +1,79 @@
+"""The waitlist's records as staff's JSON shows them."""
+
+from config.web.api import Json, show
+from models.events import Event
+from models.waitlist import Asset, Content, Entry, Grant, Invitation, Notice, Program
+
+
+def program(found: Program) -> Json:
+    return show(
+        found,
+        *("id", "slug", "title", "purpose", "revision", "signup_open", "access_enabled", "notice_version"),
+        *("queue_cap", "hourly_cap", "seat_cap", "max_invitation_days", "queue_count", "created_at"),
+        proof="none",
+        order="manual",
+    )
+
+
+def notice(found: Notice) -> Json:
+    return show(found, "id", "version", "purpose", "contact_text", "retention_text", published_at=found.created_at)
+
+
+def content(found: Content) -> Json:
+    return show(found, "body", "revision", "updated_at")
+
+
+def asset(found: Asset) -> Json:
+    return show(found, "id", "name", "size", "created_at", sha256=found.sha256.hex())
+
+
+def entry(found: Entry) -> Json:
+    return show(
+        found,
+        "id",
+        "program_id",
+        "email",
+        "state",
+        "notice_version",
+        "permission_at",
+        "queued_at",
+        "created_at",
+        "updated_at",
+    )
+
+
+def invitation(found: Invitation) -> Json:
+    return show(
+        found,
+        *("id", "program_id", "entry_id", "state", "expires_at", "ended_at"),
+        *("delivery_recorded_at", "delivery_channel", "delivery_reference"),
+        issued_at=found.created_at,
+        delivery="mail" if found.message_id else "manual",
+    )
+
+
+def grant(found: Grant) -> Json:
+    active = found.revoked_at is None
+    return show(
+        found,
+        "id",
+        "program_id",
+        "entry_id",
+        "invitation_id",
+        "revoked_at",
+        active=active,
+        granted_at=found.created_at,
+    )
+
+
+def event(found: Event) -> Json:
+    details = show(None, **found.details)
+    return show(
+        found,
+        "id",
+        "actor_kind",
+        type=found.kind,
+        actor_id=found.account_id,
+        at=found.created_at,
+        details=details,
+    )

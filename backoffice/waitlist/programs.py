@@ -1,0 +1,228 @@
+"""Programs: setting one up, and opening it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+import wtforms
+from markupsafe import Markup
+from sqlalchemy.orm import selectinload
+
+from backoffice.desk import reading, workspace_id
+from backoffice.grid.cells import badge, cell, record_url
+from backoffice.grid.filters import by_case
+from backoffice.grid.operations import Operation
+from backoffice.grid.uploads import upload_field
+from backoffice.grid.view import WorkspaceView
+from backoffice.waitlist.content import EDIT_PRIVATE_PAGE
+from config.web.access import KIB, Family
+from config.web.context import foyer
+from config.web.cookies import viewer
+from config.web.forms import Form, hidden_number, limited
+from models.limits import Cap, Slug
+from models.waitlist import ContactText, Entry, InvitationDays, Program, Purpose, RetentionText, Title
+from services import waitlist
+from services.hourly_cap import admitted_this_hour
+
+LIMITS = ("seat_cap", "queue_cap", "hourly_cap", "max_invitation_days")
+
+
+class RevisionForm(Form):
+    expected_revision = hidden_number()
+
+
+class TitleForm(Form):
+    title = limited("Title", Title, description="Shown at the top of the signup page.")
+
+
+class IdentityForm(TitleForm):
+    slug = limited(
+        "Link name",
+        Slug,
+        description="The end of the public link, such as spring-beta. It cannot be changed later.",
+        filters=[lambda text: "-".join((text or "").lower().split())],
+        render_kw={"autocapitalize": "none", "data-slug-of": "title"},
+    )
+    purpose = limited(
+        "Purpose",
+        Purpose,
+        description="What people are signing up for, in their words. They agree to it, so it cannot be changed.",
+        render_kw={"rows": 3},
+    )
+
+
+class LimitsForm(Form):
+    seat_cap = limited("Seats", Cap, default=25, description="How many people may hold access or an invitation.")
+    queue_cap = limited("Queue size", Cap, default=1000, description="Signup stops when this many have joined.")
+    hourly_cap = limited("Signups per hour", Cap, default=200, description="A brake on floods and bots.")
+    max_invitation_days = limited("Longest life of an invitation, in days", InvitationDays, default=30)
+
+
+class NewProgramForm(IdentityForm, LimitsForm):
+    pass
+
+
+class EditProgramForm(RevisionForm, TitleForm, LimitsForm):
+    pass
+
+
+class OpenSignupForm(RevisionForm):
+    access_enabled = wtforms.BooleanField("Have the private page on too, so that invitation codes can be redeemed")
+
+
+class NoticeForm(Form):
+    contact_text = limited(
+        "How you will contact them",
+        ContactText,
+        description="For example: We will email you only to invite you to this program.",
+        render_kw={"rows": 4},
+    )
+    retention_text = limited(
+        "What you keep, and for how long",
+        RetentionText,
+        description="For example: We keep your address until six months after the program ends.",
+        render_kw={"rows": 4},
+    )
+
+
+class AssetForm(Form):
+    file = upload_field("File", waitlist.MAX_ASSET_BYTES, "Any kind of file, up to 10 MiB.")
+
+    def arguments(self) -> dict[str, Any]:
+        staged = waitlist.stage_file(foyer(), workspace_id(), viewer().actor, self.file.data.read())
+        return {"name": self.file.data.filename, "file": staged}
+
+
+def _revision(program: Program) -> dict[str, Any]:
+    return {"expected_revision": program.revision}
+
+
+def _switch(label: str, explains: str, done: str, **setting: bool) -> Operation:
+    [(name, wanted)] = setting.items()
+    return Operation(
+        label,
+        waitlist.update_program,
+        explains,
+        done,
+        form=RevisionForm,
+        initial=_revision,
+        fixed=setting,
+        when=lambda program: getattr(program, name) != wanted and (program.content or not wanted),
+        in_grid=False,
+    )
+
+
+def signup_badge(program: Program) -> Markup:
+    if not program.signup_open:
+        return badge("Closed" if program.notice_version else "Draft")
+    return badge("Full", "warn") if program.queue_count >= program.queue_cap else badge("Open", "good")
+
+
+class ProgramView(WorkspaceView):
+    model = Program
+    title = "Programs"
+    intro = "A program is one waitlist, with its own signup page, seats and private page."
+    empty = "Create a program, publish its notice, and you have a signup link to share."
+    search_hint = "Search by title or link name"
+    details_template = "waitlist/program.html"
+    family = Family(body_limit=waitlist.MAX_ASSET_BYTES + 64 * KIB)
+
+    column_list = ("title", "signup_open", "access_enabled", "queue_count", "seat_cap", "created_at")
+    column_details_list = ("purpose", "max_invitation_days", "created_at")
+    column_labels = {
+        "signup_open": "Signup",
+        "access_enabled": "Private page",
+        "queue_count": "Queue",
+        "seat_cap": "Seats",
+        "max_invitation_days": "Invitations last",
+        "created_at": "Created",
+    }
+    column_searchable_list = ("title", "slug")
+    column_formatters = {
+        "signup_open": cell(signup_badge),
+        "access_enabled": cell(lambda program: badge("On", "good") if program.access_enabled else badge("Off")),
+        "queue_count": cell(lambda program: f"{program.queue_count:,} of {program.queue_cap:,}"),
+        "max_invitation_days": cell(lambda program: f"At most {program.max_invitation_days} days"),
+    }
+    filters = (by_case("signup", "Signup", open=Program.signup_open.is_(True), closed=Program.signup_open.is_(False)),)
+    loads = (selectinload(Program.content),)
+    operations = (
+        Operation(
+            "New program",
+            waitlist.create_program,
+            "A new program is closed. Next you publish its notice and private page, and then you open signup.",
+            "The program is created.",
+            form=NewProgramForm,
+            submit="Create program",
+            standalone=True,
+            goes_to=record_url,
+        ),
+        Operation(
+            "Open signup",
+            waitlist.update_program,
+            "Anyone with the public link can then join the waitlist.",
+            "Signup is open. Share the public link.",
+            form=OpenSignupForm,
+            initial=lambda program: {**_revision(program), "access_enabled": program.content is not None},
+            fixed={"signup_open": True},
+            when=lambda program: program.notice_version and not program.signup_open,
+        ),
+        Operation(
+            "Edit program",
+            waitlist.update_program,
+            "Lowering the queue size or the hourly limit removes nobody.",
+            "The program is saved.",
+            form=EditProgramForm,
+            submit="Save",
+            initial=lambda program: _revision(program) | {name: getattr(program, name) for name in ("title", *LIMITS)},
+            in_grid=False,
+        ),
+        Operation(
+            "Publish notice",
+            waitlist.publish_notice,
+            "People agree to this text, with the program's purpose, when they sign up. A published notice never "
+            "changes: you can publish a new version, and those who have joined keep the one that they agreed to.",
+            "The notice is published.",
+            form=NoticeForm,
+            initial=lambda program: {
+                name: getattr(program.notice, name, "") for name in ("contact_text", "retention_text")
+            },
+            in_grid=False,
+        ),
+        EDIT_PRIVATE_PAGE,
+        Operation(
+            "Add file",
+            waitlist.add_asset,
+            "Only people with access to this program can download it, from the private page.",
+            "The file is added.",
+            form=AssetForm,
+            in_grid=False,
+        ),
+        _switch(
+            "Close signup",
+            "Nobody new can join. The queue stays as it is.",
+            "Signup is closed.",
+            signup_open=False,
+        ),
+        _switch(
+            "Turn on private page",
+            "Invitation codes can be redeemed, and people with access can read the page.",
+            "The private page is on.",
+            access_enabled=True,
+        ),
+        _switch(
+            "Turn off private page",
+            "Nobody can read the page or redeem a code until you turn it on again. People keep their access.",
+            "The private page is off.",
+            access_enabled=False,
+        ),
+    )
+
+    def page_context(self, row: Program) -> dict[str, Any]:
+        tx = reading()
+        by_state = sa.select(Entry.state, sa.func.count()).where(Entry.program_id == row.id).group_by(Entry.state)
+        return {
+            "seats": waitlist.count_seats(tx, row),
+            "this_hour": admitted_this_hour(row, tx.now),
+            "by_state": dict(tx.connection.execute(by_state.order_by(Entry.state)).all()),
+            "status": signup_badge(row),
+        }

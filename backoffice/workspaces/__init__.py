@@ -1,0 +1,1 @@
+"""The staff and the settings."""

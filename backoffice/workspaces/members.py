@@ -1,0 +1,104 @@
+"""Who works here."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+import wtforms
+from flask import url_for
+
+from backoffice.grid.cells import cell, label_of
+from backoffice.grid.filters import by_code
+from backoffice.grid.operations import Operation
+from backoffice.grid.view import WorkspaceView
+from config.web.access import staff
+from config.web.cookies import viewer
+from config.web.forms import Form, email_field
+from models.workspaces import Member, MemberState, Role
+from services import workspaces
+from services.guard import OWNERS
+from services.workspaces.members import CURRENT
+
+
+def _role_field() -> wtforms.RadioField:
+    return wtforms.RadioField(
+        "Role",
+        choices=[
+            (Role.SUPPORT, "Support: sees all records and does the daily work, but changes no settings"),
+            (Role.AGENT, "Agent: sees only the leads assigned to them"),
+            (Role.OWNER, "Owner: may do everything"),
+        ],
+        coerce=Role,
+        default=Role.SUPPORT,
+    )
+
+
+class RoleForm(Form):
+    role = _role_field()
+
+
+class NewMemberForm(Form):
+    email = email_field(
+        "Email address",
+        description="Exactly as they will type it to sign in. The id from their account page works too.",
+        render_kw={"autocomplete": "off"},
+    )
+    role = _role_field()
+
+    def arguments(self) -> dict[str, Any]:
+        with suppress(ValueError):
+            return {"role": self.role.data, "account_id": UUID(self.email.data)}
+        return super().arguments()
+
+
+def _is_current(member: Member) -> bool:
+    return member.state in CURRENT
+
+
+def _out_if_self(member: Member) -> str | None:
+    """An owner who steps down can no longer open this grid."""
+    return url_for("entrance.choose_workspace") if member.account_id == viewer().account_id else None
+
+
+class MemberView(WorkspaceView):
+    model = Member
+    title = "Staff"
+    intro = "Someone stays pending until they first sign in with the address that you added."
+    access = staff(OWNERS)
+    search_hint = "Search by address"
+    newest_first = False
+
+    column_list = column_details_list = ("email_key", "role", "state", "created_at", "expires_at")
+    column_labels = {"email_key": "Email", "created_at": "Added", "expires_at": "Must sign in by"}
+    column_searchable_list = ("email_key",)
+    column_formatters = {"role": cell(lambda member: label_of(member.role))}
+    filters = (by_code(Member.role, "Role", Role), by_code(Member.state, "State", MemberState))
+    operations = (
+        Operation(
+            "Add someone",
+            workspaces.add_member,
+            "They get a welcome mail with a link to the back office, and have 14 days to sign in.",
+            "Added, and a welcome mail is on its way.",
+            form=NewMemberForm,
+            standalone=True,
+        ),
+        Operation(
+            "Change role",
+            workspaces.change_role,
+            "The new role applies at once.",
+            "The role has changed.",
+            form=RoleForm,
+            when=_is_current,
+            initial=lambda member: {"role": member.role},
+            goes_to=_out_if_self,
+        ),
+        Operation(
+            "Remove",
+            workspaces.remove_member,
+            "They lose access to this workspace at once. What they did stays in the history.",
+            "Removed from the staff.",
+            when=_is_current,
+            danger=True,
+            goes_to=_out_if_self,
+        ),
+    )

@@ -1,0 +1,135 @@
+"""How the workspace looks, and how it signs its mail."""
+
+from typing import Any
+
+import sqlalchemy as sa
+import wtforms
+from flask import url_for
+from flask_admin import expose
+from markupsafe import Markup
+
+from backoffice.desk import workspace_id
+from backoffice.grid.cells import cell, record_url
+from backoffice.grid.operations import Operation
+from backoffice.grid.uploads import upload_field
+from backoffice.grid.view import WorkspaceView
+from config.web.access import KIB, Family, staff
+from config.web.cookies import viewer
+from config.web.forms import Form, email_field, hidden_number, limited
+from models.workspaces import Colour, Name, Workspace
+from services import mail, workspaces
+from services.guard import OWNERS
+
+EDITABLE = ("name", "colour", "time_zone", "sender_name", "reply_to")
+
+
+class SettingsForm(Form):
+    expected_revision = hidden_number()
+    name = limited("Name", Name, description="Shown at the top of your public pages.")
+    colour = limited("Colour", Colour, widget=wtforms.widgets.ColorInput(), description="Used for buttons.")
+    time_zone = wtforms.SelectField(
+        "Time zone",
+        choices=lambda: [(name, name.replace("_", " ")) for name in workspaces.zone_names().values()],
+        description="Used in mail, and wherever a reader's own zone is not known.",
+    )
+    sender_name = limited("Sender name", Name, optional=True, description="Leave it empty to use the name above.")
+    reply_to = email_field("Replies go to", optional=True, description="An inbox that someone reads. Optional.")
+
+
+class LogoForm(Form):
+    logo = upload_field(
+        "Picture",
+        workspaces.MAX_LOGO_BYTES,
+        "PNG, JPEG, WebP or GIF, up to 2 MiB.",
+        accept=".png,.jpg,.jpeg,.webp,.gif",
+    )
+
+    def arguments(self) -> dict[str, Any]:
+        return {"logo": workspaces.prepare_logo(self.logo.data.read())}
+
+
+class TestMailForm(Form):
+    to = email_field("Send it to")
+
+
+def _logo(workspace: Workspace) -> Markup | None:
+    if workspace.logo_checksum is None:
+        return None
+    source = url_for("shared.logo", slug=workspace.slug, checksum=workspace.logo_checksum)
+    return Markup('<img class="logo" alt="The current logo" src="{}">').format(source)
+
+
+class SettingsView(WorkspaceView):
+    model = Workspace
+    title = "Settings"
+    access = staff(OWNERS)
+    family = Family(body_limit=workspaces.MAX_LOGO_BYTES + 64 * KIB)
+    has_list = False
+
+    column_list = column_details_list = ("name", "slug", "logo", *EDITABLE[1:], "ignore_email_case")
+    column_labels = {
+        "slug": "Short name",
+        "reply_to": "Replies go to",
+        "ignore_email_case": "Letter case in addresses",
+    }
+    column_formatters = {
+        "logo": cell(_logo),
+        "colour": cell(lambda workspace: Markup('<span class="swatch"></span> {}').format(workspace.colour)),
+        "sender_name": cell(lambda workspace: workspace.sender_name or workspace.name),
+        "ignore_email_case": cell(
+            lambda workspace: (
+                "Ignored: Ann@ and ann@ are one person"
+                if workspace.ignore_email_case
+                else "Matters: Ann@ and ann@ are two people, and are flagged"
+            )
+        ),
+    }
+    operations = (
+        Operation(
+            "Edit settings",
+            workspaces.update_settings,
+            "Changes show on your public pages at once. Mail that is already queued stays as it was written.",
+            "The settings are saved.",
+            form=SettingsForm,
+            submit="Save",
+            initial=lambda workspace: {
+                "expected_revision": workspace.revision,
+                **{name: getattr(workspace, name) for name in EDITABLE},
+            },
+            subject=None,
+        ),
+        Operation(
+            "Upload logo",
+            workspaces.set_logo,
+            "It is shown beside the name, on your public pages and here.",
+            "The logo is saved.",
+            form=LogoForm,
+            subject=None,
+        ),
+        Operation(
+            "Send a test mail",
+            mail.send_test_mail,
+            "A short mail shows whether the mail settings work.",
+            "The test mail is queued.",
+            form=TestMailForm,
+            initial=lambda workspace: {"to": viewer().email},
+            subject=None,
+            goes_to=record_url,
+        ),
+        Operation(
+            "Remove logo",
+            workspaces.set_logo,
+            "The first letter of the name is shown in its place.",
+            "The logo is removed.",
+            when=lambda workspace: workspace.logo_checksum,
+            subject=None,
+            danger=True,
+        ),
+    )
+
+    def rows(self) -> sa.Select[Any]:
+        return sa.select(Workspace).where(Workspace.id == workspace_id())
+
+    @expose("/")
+    def index_view(self) -> str:
+        return str(self.details_view(workspace_id()))

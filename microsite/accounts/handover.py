@@ -1,0 +1,30 @@
+"""The microsite's half of entering the back office: it vouches for who this is, and for nothing more."""
+
+import re
+
+from flask import redirect, request
+from werkzeug import Response
+
+from config.web.access import Routes, anyone, recently_signed_in
+from config.web.context import foyer
+from config.web.cookies import viewer
+from services import accounts
+from services.transaction import run
+
+routes = Routes("handover", __name__)
+
+
+@routes.get("/office")
+@anyone
+def office() -> Response:
+    return redirect(f"{foyer().office_url}/app", 303)
+
+
+@routes.get("/office/handover")
+@recently_signed_in
+def hand_over() -> Response:
+    browser = request.args.get("browser", "")
+    if not re.fullmatch("[0-9a-f]{64}", browser):
+        return office()
+    code = run(foyer(), None, accounts.start_handover, viewer(), bytes.fromhex(browser))
+    return redirect(f"{foyer().office_url}/arrive?code={code}", 303)

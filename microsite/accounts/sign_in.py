@@ -1,0 +1,130 @@
+"""Signing in with a mailed link or code."""
+
+import wtforms
+from flask import flash, jsonify, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext
+from werkzeug import Response
+
+from config.web.access import Routes, anyone, signed_in
+from config.web.context import foyer, web_side
+from config.web.cookies import csrf_token, find_viewer, viewer, with_session
+from config.web.forms import Form, email_field
+from config.web.mount import local_path
+from microsite.rendering import render
+from models.accounts import Challenge
+from models.events import ActorKind
+from services import accounts, workspaces
+from services.actors import Actor
+from services.errors import NotFound
+from services.transaction import run
+
+routes = Routes("sign_in", __name__)
+
+
+class EmailForm(Form):
+    email = email_field(lazy_gettext("Email address"))
+
+
+class CodeForm(Form):
+    code = wtforms.StringField(
+        lazy_gettext("Code from the mail"),
+        default="",
+        render_kw={"inputmode": "numeric", "autocomplete": "one-time-code", "required": True},
+    )
+
+
+def await_code(challenge: Challenge, identity: accounts.ProviderIdentity | None = None) -> Response:
+    session["sign_in"] = {
+        "challenge": challenge.id,
+        "email": challenge.email_key,
+        "next": challenge.return_path,
+        "identity": identity and tuple(identity),
+    }
+    return redirect(url_for("sign_in.enter_code"), 303)
+
+
+def _pending_identity() -> accounts.PendingIdentity | None:
+    flow = session.get("sign_in", {})
+    if not flow.get("identity"):
+        return None
+    return accounts.PendingIdentity(flow["challenge"], accounts.ProviderIdentity(*flow["identity"]))
+
+
+def finish(result: accounts.SignedIn) -> Response:
+    session.clear()
+    workspaces.bind_pending_members(foyer(), Actor(ActorKind.RECIPIENT, result.account_id))
+    return with_session(redirect(request.script_root + result.return_path, 303), result.token)
+
+
+@routes.route("/sign-in", methods=["GET", "POST"])
+@anyone
+def start() -> ResponseReturnValue:
+    return_path = local_path(request.args.get("next"))
+    current = find_viewer()
+    form = EmailForm.for_request(email=current.email if current else "")
+    if form.submitted():
+        with form.showing_refusals():
+            return await_code(accounts.request_sign_in(foyer(), email=form.email.data, return_path=return_path))
+    settings = web_side().installation.settings
+    provider = settings.oidc_name if settings.oidc_issuer else None
+    return render("accounts/sign_in.html", form, next=return_path, provider=provider)
+
+
+@routes.route("/sign-in/code", methods=["GET", "POST"])
+@anyone
+def enter_code() -> ResponseReturnValue:
+    flow = session.get("sign_in")
+    if flow is None:
+        return redirect(url_for("home.home" if find_viewer() else ".start"), 303)
+    form = CodeForm.for_request()
+    if form.submitted():
+        with form.showing_refusals():
+            proof = flow["challenge"], form.code.data or ""
+            return finish(
+                run(
+                    foyer(),
+                    None,
+                    accounts.sign_in_with_code,
+                    *proof,
+                    current=find_viewer(),
+                    pending=_pending_identity(),
+                )
+            )
+    return render("accounts/code.html", form, email=flow["email"], again=url_for(".start", next=flow["next"]))
+
+
+@routes.route("/sign-in/link/<token>", methods=["GET", "POST"])
+@anyone
+def follow_link(token: str) -> ResponseReturnValue:
+    try:
+        if request.method == "POST":
+            return finish(
+                run(
+                    foyer(),
+                    None,
+                    accounts.sign_in_with_link,
+                    token,
+                    current=find_viewer(),
+                    pending=_pending_identity(),
+                )
+            )
+        return render("accounts/continue.html", email=run(foyer(), None, accounts.link_address, token))
+    except NotFound:
+        return render("accounts/link_spent.html")[0], 404
+
+
+@routes.post("/sign-out")
+@signed_in
+def sign_out() -> Response:
+    run(foyer(), None, accounts.sign_out, viewer())
+    session.clear()
+    flash(_("You are signed out."))
+    return with_session(redirect(url_for("home.home"), 303), None)
+
+
+@routes.get("/api/me/csrf")
+@signed_in
+def csrf() -> Response:
+    return jsonify(csrfToken=csrf_token())

@@ -1,0 +1,23 @@
+from flask import Flask, request, url_for
+
+from config.installation import Installation
+from config.web.app import create_base_app
+from config.web.mount import current_path
+from microsite import home
+from microsite.accounts import account_page, handover, provider, sign_in
+from microsite.waitlist import api, early_access, pages
+from models.accounts import Side
+
+
+def _sign_in_url() -> str:
+    # The account page's buttons post to routes that have no page of their own to return to.
+    on_account_page = request.blueprint == "account"
+    return url_for("sign_in.start", next="/account" if on_account_page else current_path())
+
+
+def create_app(installation: Installation) -> Flask:
+    app = create_base_app("microsite", installation, Side.SITE, sign_in_url=_sign_in_url)
+    provider.register(app, installation.settings)
+    for module in (home, sign_in, provider, account_page, handover, pages, early_access, api):
+        app.register_blueprint(module.routes)
+    return app

@@ -1,0 +1,1 @@
+"""Joining a waitlist, and early access."""

@@ -1,0 +1,103 @@
+"""Joining a waitlist, seeing one's own status, leaving and rejoining."""
+
+from uuid import uuid5
+
+import wtforms
+from flask import flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext
+
+from config.web.access import Routes, anyone, signed_in
+from config.web.context import foyer
+from config.web.forms import Form, RequestKeyField, email_field, hidden_number
+from microsite.rendering import render
+from microsite.waitlist.programs import as_viewer, public_program
+from models.waitlist import EntryState, Notice
+from services import lookups, waitlist
+from services.actors import VISITOR
+from services.errors import NotFound
+from services.transaction import run
+
+routes = Routes("waitlist", __name__, url_prefix="/waitlist/<slug:slug>")
+
+
+class AgreementForm(Form):
+    notice_version = hidden_number()
+    permission = wtforms.BooleanField(
+        lazy_gettext("I have read this notice, and agree to be contacted about an invitation."),
+        render_kw={"required": True},
+    )
+
+    def offer(self, notice: Notice | None) -> None:
+        """Ask about today's notice. A tick that was given to an older one does not carry over."""
+        if notice is None or self.notice_version.data == notice.version:
+            return
+        if request.method == "POST":
+            self.form_errors[:] = [_("The notice has changed since you opened this page. Read it, then agree again.")]
+        self.notice_version.data, self.notice_version.raw_data = notice.version, None
+        self.notice_version.errors, self.permission.data = [], False
+
+
+class SignupForm(AgreementForm):
+    request_key = RequestKeyField()
+    email = email_field(
+        lazy_gettext("Email address"),
+        description=lazy_gettext("Without accents or spaces. Later you sign in with this same address."),
+    )
+
+
+@routes.route("", methods=["GET", "POST"])
+@anyone
+def signup(slug: str) -> ResponseReturnValue:
+    form = SignupForm.for_request()
+    if form.submitted():
+        arguments = form.arguments()
+        # Going back and typing another address is a new request, not a reused key.
+        arguments["request_key"] = uuid5(form.request_key.data, ascii(form.email.data))
+        with form.showing_refusals():
+            target = lookups.program_by_slug(foyer(), slug)
+            run(foyer(), target.workspace_id, waitlist.sign_up, VISITOR, target=target, **arguments)
+            return redirect(url_for(".joined", slug=slug), 303)
+    program, notice = public_program(slug)
+    form.offer(notice)
+    return render("waitlist/signup.html", form, program=program, notice=notice)
+
+
+@routes.get("/joined")
+@anyone
+def joined(slug: str) -> ResponseReturnValue:
+    program, notice = public_program(slug)
+    if notice is None:
+        raise NotFound
+    return render("waitlist/joined.html", program=program)
+
+
+@routes.route("/status", methods=["GET", "POST"])
+@signed_in
+def status(slug: str) -> ResponseReturnValue:
+    """Posting to it rejoins."""
+    form = AgreementForm.for_request()
+    if form.submitted():
+        with form.showing_refusals():
+            as_viewer(slug, waitlist.rejoin, **form.arguments())
+            flash(_("You are back on the waitlist."))
+            return redirect(url_for(".status", slug=slug), 303)
+    program, notice = public_program(slug)
+    if notice is None:
+        raise NotFound
+    try:
+        entry = as_viewer(slug, waitlist.own_entry)
+    except NotFound:
+        return render("waitlist/no_entry.html", program=program)[0], 404
+    form.offer(notice)
+    return render("waitlist/status.html", form, program=program, notice=notice, entry=entry)
+
+
+@routes.route("/withdraw", methods=["GET", "POST"])
+@signed_in
+def withdraw(slug: str) -> ResponseReturnValue:
+    entry = as_viewer(slug, waitlist.withdraw_own if request.method == "POST" else waitlist.own_entry)
+    if entry.state == EntryState.WITHDRAWN:
+        return redirect(url_for(".status", slug=slug), 303)
+    return render("waitlist/withdraw.html", program=public_program(slug)[0], entry=entry)

@@ -1,0 +1,32 @@
+"""From a slug in a URL to work inside that program's workspace."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import g
+
+from config.web.context import foyer
+from config.web.cookies import viewer
+from models.waitlist import Notice, Program
+from services import lookups
+from services.transaction import Transaction, run
+
+T = TypeVar("T")
+
+
+def as_viewer(slug: str, service: Callable[..., T], **arguments: Any) -> T:
+    """Call an applicant's service on the program with this slug."""
+    target = lookups.program_by_slug(foyer(), slug)
+    return run(foyer(), target.workspace_id, service, viewer().actor, program_id=target.program_id, **arguments)
+
+
+def public_program(slug: str) -> tuple[Program, Notice | None]:
+    """The program and its notice, with the page set to its workspace's look. No notice, nothing to show."""
+    target = lookups.program_by_slug(foyer(), slug)
+
+    def read(tx: Transaction) -> tuple[Program, Notice | None]:
+        program = tx.get(Program, target.program_id)
+        g.brand = tx.workspace if tx.workspace.active else None
+        return program, program.notice if tx.workspace.active else None
+
+    return run(foyer(), target.workspace_id, read)
