@@ -74,6 +74,9 @@ class WorkspaceView(DirectCalls, ModelView):
     def is_accessible(self) -> bool:
         return has_role(self.access.roles)
 
+    def _prettify_name(self, name: str) -> str:
+        return name.replace("_", " ").capitalize()
+
     def rows(self) -> sa.Select[Any]:
         """All that this member may see here. Lists, counts, records and operations all start from it."""
         return reading().select(self.model)
@@ -111,7 +114,7 @@ class WorkspaceView(DirectCalls, ModelView):
 
     def operation_url(self, operation: Operation, row: Any = None) -> str:
         chosen = {"id": row.id, "back": current_path()} if row else {}
-        return url_for(f"{self.endpoint}.operation_view", name=operation.name, **chosen)
+        return url_for(f"{self.endpoint}.operation_view", action=operation.name, **chosen)
 
     def _find(self, ids: Sequence[UUID]) -> list[Any]:
         query = self.rows().where(self.model.id.in_(ids)).options(*self.loads)
@@ -160,10 +163,10 @@ class WorkspaceView(DirectCalls, ModelView):
         context = self.page_context(row)
         return self.render(self.details_template, row=row, columns=self._details_columns, events=events, **context)
 
-    @expose("/do/<name>", methods=("GET", "POST"))
-    def operation_view(self, name: str) -> ResponseReturnValue:
+    @expose("/do/<action>", methods=("GET", "POST"))
+    def operation_view(self, action: str) -> ResponseReturnValue:
         """A GET only asks for confirmation. The POST calls the service."""
-        operation = next((operation for operation in self.operations if operation.name == name), None)
+        operation = next((operation for operation in self.operations if operation.name == action), None)
         if operation is None:
             raise NotFound
         if not operation.permitted:

@@ -1,0 +1,79 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import programs
+
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 375, "height": 740}
+WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=30_000)
+
+
+class Person:
+    """One browser profile. Every page that it looks at is checked, at both widths."""
+
+    def __init__(self, context):
+        self.page = context.new_page()
+        self.problems = []
+        self.page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
+        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+
+    def press(self, name, within=None):
+        scope = within or self.page.get_by_role("main")
+        wanted = re.compile(f"^{re.escape(name)}")
+        scope.get_by_role("button", name=wanted).or_(scope.get_by_role("link", name=wanted)).first.click()
+
+    def go_to(self, menu_item):
+        self.page.get_by_role("navigation").get_by_role("link", name=menu_item, exact=True).click()
+
+    def fill(self, label, text):
+        self.page.get_by_label(label).first.fill(text)
+
+    def sees(self, text):
+        expect(self.page.get_by_role("main")).to_contain_text(text)
+
+    def looks_at(self, name, text):
+        """Set SCREENSHOTS to a folder to keep a picture of each of these pages."""
+        self.sees(text)
+        self.page.wait_for_load_state()
+        for label, size, scheme in (("phone", PHONE, "dark"), ("desktop", DESKTOP, "light")):
+            self.page.set_viewport_size(size)
+            self.page.emulate_media(color_scheme=scheme)
+            if folder := os.environ.get("SCREENSHOTS"):
+                self.page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True, caret="initial")
+            assert self.page.evaluate("document.documentElement.scrollWidth") <= size["width"], f"{name} overflows"
+            violations = Axe().run(self.page, options={**WCAG, "preload": False}).response["violations"]
+            found = [(rule["id"], [node["html"] for node in rule["nodes"][:3]]) for rule in violations]
+            assert not found, f"{name} at {label} width"
+
+    def was_refused(self, status):
+        """Chromium reports a page's own error status on the console, so a test names those that it expects."""
+        [line] = [line for line in self.problems if f"status of {status}" in line]
+        self.problems.remove(line)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=programs.chromium(), args=QUIET)
+
+
+@pytest.fixture
+def new_person(browser):
+    people = []
+
+    def make(**options):
+        people.append(Person(browser.new_context(viewport=DESKTOP, **options)))
+        return people[-1]
+
+    yield make
+    for person in people:
+        person.page.context.close()
+    assert [problem for person in people for problem in person.problems] == []

@@ -1,0 +1,107 @@
+"""Someone at a browser without JavaScript, or a program, talking to both apps in this process."""
+
+from urllib.parse import urljoin, urlsplit
+
+from bs4 import BeautifulSoup
+
+from config.web.context import origin_of
+
+OFFICE_PATHS = ("/app", "/api/owner", "/api/staff", "/arrive")
+
+
+class Page:
+    def __init__(self, client, url, response):
+        self.client, self.url, self.response = client, url, response
+        self.status = response.status_code
+        self.html = BeautifulSoup(response.text, "html.parser")
+
+    @property
+    def path(self):
+        return urlsplit(self.url).path
+
+    @property
+    def text(self):
+        return " ".join(self.html.body.get_text(" ").split())
+
+    def texts(self, selector):
+        return [" ".join(found.get_text(" ").split()) for found in self.html.select(selector)]
+
+    def value(self, name):
+        field = self.html.select_one(f"[name={name}]")
+        return field.get_text().lstrip("\r\n") if field.name == "textarea" else field.get("value")
+
+    def _labelled(self, tag, label):
+        for found in self.html.select(f"main {tag}") + self.html.select(tag):
+            if found.get_text().strip().startswith(label):
+                return found
+        raise AssertionError(f"No {tag} called {label!r} on: {self.text}")
+
+    def follow(self, label):
+        return self.client.open(urljoin(self.url, self._labelled("a", label)["href"]))
+
+    def press(self, label, **typed):
+        """Submit a button's form as it stands, with these fields changed. None leaves a box unticked."""
+        button = self._labelled("button", label)
+        form = button.find_parent("form")
+        fields = {}
+        for field in form.select("input[name], textarea[name], select[name]"):
+            if field.name == "select":
+                fields[field["name"]] = (field.select_one("[selected]") or field.option)["value"]
+            elif field.name == "textarea":
+                fields[field["name"]] = field.get_text().lstrip("\r\n")
+            elif field.get("type") not in ("checkbox", "radio") or field.has_attr("checked"):
+                fields[field["name"]] = field.get("value", "")
+        fields = {name: value for name, value in (fields | typed).items() if value is not None}
+        target = urljoin(self.url, button.get("formaction") or form.get("action", ""))
+        if form.get("method") == "post":
+            return self.client.open(target, "POST", data=fields)
+        return self.client.open(target.partition("?")[0], query_string=fields)
+
+
+class Client:
+    def __init__(self, apps):
+        self.site_url, self.office_url = apps
+        self.jars = {url: app.test_client() for url, app in apps.items()}
+        self.tokens = {}
+
+    def _absolute(self, target):
+        if "://" in target:
+            return target
+        return (self.office_url if target.startswith(OFFICE_PATHS) else self.site_url) + target
+
+    def _base(self, url):
+        return max((base for base in self.jars if url.startswith(base)), key=len)
+
+    def send(self, method, target, **options):
+        """One request, with the cookies and nothing else added."""
+        url = self._absolute(target)
+        origin = origin_of(url)
+        return self.jars[self._base(url)].open(url.removeprefix(origin), method=method, base_url=origin, **options)
+
+    def open(self, target, method="GET", **options):
+        """As a browser does: it names its origin on writes, and follows redirects within Foyer."""
+        url = self._absolute(target)
+        response = self.send(method, url, headers={} if method == "GET" else {"Origin": origin_of(url)}, **options)
+        if response.location and (onward := urljoin(url, response.location)).startswith(tuple(self.jars)):
+            return self.open(onward)
+        return Page(
+            self, url + (f"?{response.request.query_string.decode()}" if "query_string" in options else ""), response
+        )
+
+    def write_headers(self, target):
+        base = self._base(self._absolute(target))
+        if not self.tokens.get(base):
+            path = "/api/me/csrf" if base == self.site_url else "/api/staff/csrf"
+            self.tokens[base] = self.send("GET", base + path).json.get("csrfToken", "")
+        return {"Origin": origin_of(base), "X-CSRF-Token": self.tokens[base]}
+
+    def get(self, target, **options):
+        return self.send("GET", target, **options)
+
+    def write(self, method, target, body=None, headers=None, **options):
+        """As a program does: JSON, with the Origin and the CSRF token."""
+        options = options if body is None else {"json": body, **options}
+        return self.send(method, target, headers=self.write_headers(target) | (headers or {}), **options)
+
+    def post(self, target, body=None, **options):
+        return self.write("POST", target, body, **options)

@@ -1,0 +1,188 @@
+"""Small factories. Everything that they make goes through the services."""
+
+from dataclasses import replace
+from datetime import timedelta
+from uuid import uuid4
+
+import procrastinate
+import psycopg
+from psycopg.rows import namedtuple_row
+
+from backoffice.app import create_app as create_office
+from microsite.app import create_app as create_site
+from models.events import ActorKind
+from models.waitlist import Delivery, Entry, Program, SelectionReason
+from models.workspaces import Role
+from services import accounts, lookups, waitlist, workspaces
+from services.actors import OPERATOR, VISITOR, Actor
+from services.jobs.worker import build_worker
+from services.transaction import run
+from tests.support.client import Client
+from tests.support.processes import read_mail
+
+
+def build_apps(installation):
+    foyer = installation.foyer
+    return {foyer.site_url: create_site(installation), foyer.office_url: create_office(installation)}
+
+
+class World:
+    """One installation."""
+
+    def __init__(self, installation, apps=None):
+        self.installation, self.foyer = installation, installation.foyer
+        self.apps = apps or build_apps(installation)
+
+    def using(self, **adapters):
+        """The same database, with another mail or storage adapter."""
+        return World(replace(self.installation, foyer=replace(self.foyer, **adapters)))
+
+    def connect(self, **options):
+        """As the tables' owner, who sees every workspace."""
+        return psycopg.connect(**self.installation.connection_options, row_factory=namedtuple_row, **options)
+
+    def sql(self, statement, *values):
+        with self.connect() as connection:
+            cursor = connection.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def value(self, statement, *values):
+        return self.sql(statement, *values)[0][0]
+
+    def count(self, rows):
+        return self.value(f"SELECT count(*) FROM {rows}")
+
+    def tables(self):
+        return [name for (name,) in self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+
+    def dump(self, *, without=()):
+        """Every row of every table, as text."""
+        tables = [table for table in self.tables() if table not in without]
+        rows = " UNION ALL ".join(f"SELECT '{table} ' || t::text FROM {table} t" for table in tables)
+        return sorted(row for (row,) in self.sql(rows))
+
+    def now(self):
+        return self.value("SELECT clock_timestamp()")
+
+    def advance(self, **amount):
+        self.sql("UPDATE clock.shift SET amount = amount + %s", timedelta(**amount))
+
+    def set_clock(self, instant):
+        self.sql("UPDATE clock.shift SET amount = %s - pg_catalog.clock_timestamp()", instant)
+
+    def work(self):
+        """Run the real worker until no job is due. Sweeps are left for tests to call."""
+        app = build_worker(self.foyer, procrastinate.PsycopgConnector(kwargs=self.installation.connection_options))
+        app.periodic_registry.periodic_tasks.clear()
+        app.run_worker(wait=False, listen_notify=False, install_signal_handlers=False, delete_jobs="successful")
+
+    def mail_to(self, address):
+        self.work()
+        return [mail for mail in read_mail(self.foyer.mail.folder) if mail["To"] == address]
+
+    def sign_in_link(self, email):
+        return run(self.foyer, None, accounts.issue_sign_in_link, email=email)
+
+    def account(self, email, kind=ActorKind.RECIPIENT):
+        token = self.sign_in_link(email).rpartition("/")[2]
+        actor = Actor(kind, run(self.foyer, None, accounts.sign_in_with_link, token).account_id)
+        workspaces.bind_pending_members(self.foyer, actor)
+        return actor
+
+    def guest(self):
+        return Client(self.apps)
+
+    def client(self, email, *, office=False):
+        client = self.guest()
+        client.open(self.sign_in_link(email), "POST")
+        if office:
+            client.open("/app")
+        return client
+
+    def workspace(self, slug, **options):
+        return Business(self, slug, **options)
+
+
+class Business:
+    """One workspace, with an owner."""
+
+    def __init__(self, world, slug, **options):
+        self.world, self.slug, self.id = world, slug, uuid4()
+        self.owner_email = f"owner@{slug}.example"
+        self.owner = world.account(self.owner_email, ActorKind.STAFF)
+        details = {"slug": slug, "name": slug.title(), "owner": self.owner_email, **options}
+        self.call(workspaces.create_workspace, OPERATOR, **details)
+
+    def call(self, service, actor=None, *args, **arguments):
+        return run(self.world.foyer, self.id, service, actor or self.owner, *args, **arguments)
+
+    def get(self, model, record_id):
+        return run(self.world.foyer, self.id, lambda tx: tx.get(model, record_id))
+
+    def hire(self, role: Role, email=None):
+        """Returns the actor, and their member row."""
+        email = email or f"{role}@{self.slug}.example"
+        actor = self.world.account(email, ActorKind.STAFF)
+        return actor, self.call(workspaces.add_member, email=email, role=role)
+
+    def office(self, email=None):
+        return self.world.client(email or self.owner_email, office=True)
+
+    def program(self, slug="beta", **options):
+        return Waitlist(self, slug, **options)
+
+
+class Waitlist:
+    """One program, open for signup and with its private page on."""
+
+    def __init__(self, business, slug, *, queue_cap=1000, hourly_cap=1000, seat_cap=100):
+        self.business, self.world, self.call, self.slug = business, business.world, business.call, slug
+        caps = {"queue_cap": queue_cap, "hourly_cap": hourly_cap, "seat_cap": seat_cap}
+        self.id = self.call(waitlist.create_program, slug=slug, purpose=f"Try {slug} early.", **caps).id
+        self.api = f"/api/owner/programs/{self.id}"
+        self.secret = f"Private words of {slug}."
+        self.publish_notice()
+        self.call(waitlist.publish_content, program_id=self.id, body=self.secret, expected_revision=0)
+        self.change(signup_open=True, access_enabled=True)
+        self.target = lookups.program_by_slug(self.world.foyer, slug)
+
+    @property
+    def row(self):
+        return self.business.get(Program, self.id)
+
+    def publish_notice(self, contact_text="We mail only invitations."):
+        self.call(waitlist.publish_notice, program_id=self.id, contact_text=contact_text, retention_text="One year.")
+
+    def change(self, **changes):
+        return self.call(waitlist.update_program, program_id=self.id, expected_revision=self.row.revision, **changes)
+
+    def signup_arguments(self, email, key=None, version=1):
+        agreed = {"notice_version": version, "permission": True}
+        return {"target": self.target, "request_key": key or uuid4(), "email": email, **agreed}
+
+    def join(self, email, version=1):
+        self.call(waitlist.sign_up, VISITOR, **self.signup_arguments(email, version=version))
+        found = self.world.value("SELECT id FROM entries WHERE program_id = %s AND email = %s", self.id, email)
+        return self.business.get(Entry, found)
+
+    def state_of(self, entry):
+        return self.business.get(Entry, entry.id).state
+
+    def selected(self, email):
+        return self.call(waitlist.select_entry, entry_id=self.join(email).id, reason=SelectionReason.ELIGIBLE)
+
+    def invite_arguments(self, entry, delivery=Delivery.MANUAL):
+        return {"entry_id": entry.id, "request_key": uuid4(), "expires_at": timedelta(days=7), "delivery": delivery}
+
+    def invited(self, email, *, delivery=Delivery.MANUAL, sent=True):
+        issued = self.call(waitlist.invite_entry, **self.invite_arguments(self.selected(email), delivery))
+        if sent and issued.code:
+            self.call(waitlist.record_delivery, invitation_id=issued.invitation.id, request_key=uuid4(), channel="post")
+        return issued
+
+    def granted(self, email):
+        return waitlist.redeem(self.world.foyer, self.world.account(email), code=self.invited(email).code)
+
+    def add_asset(self, name="guide.pdf", content=b"private bytes"):
+        staged = waitlist.stage_file(self.world.foyer, self.business.id, self.business.owner, content)
+        return self.call(waitlist.add_asset, program_id=self.id, name=name, file=staged)
