@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from models.waitlist import Program
 from services.errors import Refusal
 from services.transaction import begin
 from tests.support.processes import eventually
@@ -45,3 +46,7 @@ def holding(world, workspace_id, first, *args, **arguments):
         race.result = first(tx, *args, **arguments)
         yield race
         tx.commit()
+
+
+def lock_program(tx, program):
+    tx.lock(Program, program.id)

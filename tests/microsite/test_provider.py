@@ -1,0 +1,111 @@
+"""OpenID Connect, against a real provider on loopback."""
+
+import base64
+import hashlib
+from urllib.parse import parse_qsl, urlencode, urlsplit
+from uuid import uuid4
+
+import pytest
+import requests
+
+from tests.support.processes import code_in, free_port, link_in
+
+VERIFIED = {"email": "ann@example.com", "email_verified": True}
+
+
+@pytest.fixture
+def site(configured, oidc_issuer):
+    return configured(oidc_issuer=oidc_issuer, oidc_client_id="foyer", oidc_client_secret="secret", oidc_name="Acme ID")
+
+
+@pytest.fixture
+def user(oidc_issuer):
+    def define(claims, subject=None):
+        subject = subject or str(uuid4())
+        requests.put(f"{oidc_issuer}/users/{subject}", json=claims, timeout=30).raise_for_status()
+        return subject
+
+    return define
+
+
+def authorize(page, subject, **tampered):
+    """Sign in at the provider that the page redirects to, and return its way back."""
+    asked = urlsplit(page.response.location)
+    url = asked._replace(query=urlencode(dict(parse_qsl(asked.query)) | tampered)).geturl()
+    return requests.post(url, data={"sub": subject}, allow_redirects=False, timeout=30).headers["Location"]
+
+
+def sign_in(client, subject, **tampered):
+    return client.open(
+        authorize(client.open("/sign-in?next=/account").follow("Sign in with Acme ID"), subject, **tampered)
+    )
+
+
+def test_a_verified_address_makes_an_account_that_is_then_known_by_its_subject(site, user):
+    subject = user(VERIFIED)
+    assert "ann@example.com" in sign_in(site.guest(), subject).text
+    user({"email": "renamed@example.com", "email_verified": True}, subject)
+    assert "ann@example.com" in sign_in(site.guest(), subject).text
+    assert (site.count("accounts"), site.count("addresses"), site.count("members")) == (1, 1, 0)
+
+
+def test_the_request_carries_pkce_and_the_exchange_proves_it(site, user, monkeypatch):
+    sent, send = [], requests.Session.send
+    monkeypatch.setattr(
+        requests.Session, "send", lambda self, request, **o: sent.append(request) or send(self, request, **o)
+    )
+    client = site.guest()
+    page = client.open("/sign-in/provider")
+    asked = dict(parse_qsl(urlsplit(page.response.location).query))
+    client.open(authorize(page, user(VERIFIED)))
+    [exchange] = [dict(parse_qsl(request.body)) for request in sent if request.path_url == "/oauth2/token"]
+    digest = hashlib.sha256(exchange["code_verifier"].encode()).digest()
+    assert asked["code_challenge_method"] == "S256"
+    assert asked["code_challenge"] == base64.urlsafe_b64encode(digest).decode().rstrip("=")
+
+
+@pytest.mark.parametrize("tampered", [{"nonce": "another"}, {"state": "another"}])
+def test_a_wrong_nonce_or_state_signs_nobody_in(site, user, tampered):
+    assert "did not work" in sign_in(site.guest(), user(VERIFIED), **tampered).text
+    assert site.count("accounts") == 0
+
+
+def test_a_callback_is_good_only_in_the_browser_that_asked(site, user):
+    callback = authorize(site.guest().open("/sign-in/provider"), user(VERIFIED))
+    assert "did not work" in site.guest().open(callback).text
+
+
+@pytest.mark.parametrize("claims", [{"email_verified": False}, {"email_verified": "false"}, {}])
+def test_an_address_that_the_provider_has_not_verified_needs_our_own_proof(site, user, claims):
+    page = sign_in(site.guest(), user({"email": "ann@example.com", **claims}))
+    assert (page.texts("h1"), site.count("accounts")) == (["Confirm your address"], 0)
+    page = page.press("Mail me a code").press("Sign in", code=code_in(site.mail_to("ann@example.com")[0]))
+    assert (page.path, site.count("identities")) == ("/account", 1)
+
+
+def test_a_new_identity_joins_an_existing_account_only_by_proof_in_its_own_browser(site, user):
+    account, subject, client = site.account("ann@example.com"), user(VERIFIED), site.guest()
+    sign_in(client, subject).press("Mail me a code")
+    assert client.get("/api/me/csrf").status_code == 401
+    site.guest().open(link_in(site.mail_to("ann@example.com")[-1]), "POST")
+    assert site.count("identities") == 0
+
+    sign_in(client, subject).press("Mail me a code")
+    client.open(link_in(site.mail_to("ann@example.com")[-1]), "POST")
+    assert site.value("SELECT account_id FROM identities") == account.account_id
+
+
+def test_an_identity_is_connected_from_the_accounts_own_session_and_to_one_account(site, user):
+    subject, ann, bob = user({}), site.client("ann@example.com"), site.client("bob@example.com")
+    assert ann.open("/account/provider").path == "/account"
+    ann.open(authorize(ann.open("/account").follow("Connect Acme ID"), subject))
+    assert "ann@example.com" in sign_in(site.guest(), subject).text
+    assert "another account" in bob.open(authorize(bob.open("/account").follow("Connect"), subject)).text
+    ann.open("/account").press("Disconnect")
+    assert site.count("identities") == 0
+
+
+def test_a_provider_that_is_down_leaves_email_sign_in(configured):
+    site = configured(oidc_issuer=f"http://127.0.0.1:{free_port()}", oidc_client_id="foyer")
+    page = site.guest().open("/sign-in/provider")
+    assert (page.path, "did not work" in page.text) == ("/sign-in", True)
