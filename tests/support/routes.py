@@ -1,0 +1,67 @@
+"""Every route of both apps, as concrete requests against one filled workspace."""
+
+import io
+from typing import NamedTuple
+
+from PIL import Image
+
+from models.waitlist import Delivery
+from models.workspaces import Role
+from services import workspaces
+
+STATIC_FILES = {"static": "office.css", "shared.static": "foyer.css"}
+
+
+class Call(NamedTuple):
+    name: str  # "site" or "office", the endpoint, and an operation's name if it is one
+    method: str
+    url: str
+
+
+def png(size=(40, 40)):
+    picture = io.BytesIO()
+    Image.new("RGB", size, "teal").save(picture, "PNG")
+    return picture.getvalue()
+
+
+def fill(world, acme, beta):
+    """A record of every kind. Returns one id for each table, and the values for the routes' parameters."""
+    acme.call(workspaces.set_logo, logo=workspaces.prepare_logo(png()))
+    asset, grant = beta.add_asset(), beta.granted("applicant@example.com")
+    invitation = beta.invited("invited@example.com", delivery=Delivery.MAIL).invitation
+    spare = acme.call(workspaces.add_member, email="spare@example.com", role=Role.AGENT)
+    ids = {table: world.value(f"SELECT id FROM {table}") for table in ("notices", "contents", "people", "addresses")}
+    ids |= {"programs": beta.id, "entries": grant.entry_id, "invitations": invitation.id, "grants": grant.id}
+    ids |= {"assets": asset.id, "messages": invitation.message_id, "members": spare.id, "workspaces": acme.id}
+    values = {
+        "workspace": "acme",
+        "slug": "beta",
+        "checksum": world.value("SELECT logo_checksum FROM workspaces"),
+        "token": world.sign_in_link("linked@example.com").rpartition("/")[2],
+        "program_id": beta.id,
+        "entry_id": grant.entry_id,
+        "invitation_id": invitation.id,
+        "grant_id": grant.id,
+        "asset_id": asset.id,
+        "address_id": ids["addresses"],
+        "identity_id": ids["addresses"],
+    }
+    return ids, values
+
+
+def every_call(world, ids, values):
+    """Reads first, so that no write has removed what a read is about."""
+    calls = []
+    for side, (base, app) in zip(("site", "office"), world.apps.items(), strict=True):
+        for rule in app.url_map.iter_rules():
+            grid = rule.endpoint.partition(".")[0]
+            known = values | {"record_id": ids.get(grid), "filename": STATIC_FILES.get(rule.endpoint)}
+            known |= {"slug": "acme"} if rule.endpoint == "shared.logo" else {}
+            view = getattr(app.view_functions[rule.endpoint], "__self__", None)
+            actions = [operation.name for operation in view.operations] if "action" in rule.arguments else [None]
+            for action in actions:
+                path = rule.build({name: (known | {"action": action})[name] for name in rule.arguments})[1]
+                url = base + path + (f"?id={ids[grid]}" if action else "")
+                name = " ".join(filter(None, (side, rule.endpoint, action)))
+                calls += [Call(name, method, url) for method in sorted(rule.methods - {"HEAD"})]
+    return sorted(calls, key=lambda call: call.method != "GET")

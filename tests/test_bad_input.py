@@ -1,0 +1,134 @@
+"""No input gets a 500, and a refusal says why."""
+
+import base64
+import io
+import json
+from uuid import uuid4
+
+import pytest
+
+from tests.support.routes import every_call, fill
+
+SIGNUP = "/api/public/programs/beta/signups"
+HOSTILE = ["\x00", "a\ud800", "9" * 5000, "-1", "%", "{{7*7}}", "0001-01-01", "9999-12-31", "é" * 300]
+
+
+@pytest.fixture
+def calls(world, acme, beta):
+    return every_call(world, *fill(world, acme, beta))
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        (b'{"email": ', 400, "Invalid JSON"),
+        (b"[" * 30_000, 400, "recursion limit"),
+        (b'{"email": "\\ud800@example.com"}', 400, "Invalid JSON"),
+        (b'{"email": "\xff"}', 400, "Invalid JSON"),
+        (b'{"noticeVersion": ' + b"9" * 20_000 + b"}", 400, "Invalid JSON"),
+        (b"[]", 400, "object"),
+        (b" " * (32 * 1024 + 1), 413, "32 KiB"),
+    ],
+    ids=["cut off", "deep", "surrogate", "not UTF-8", "huge number", "no object", "oversized"],
+)
+def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(owner, calls, body, status, cause):
+    writes = [call for call in calls if "/api/" in call.url and call.method != "GET"]
+    assert len(writes) > 20
+    for call in writes:
+        response = owner.write(call.method, call.url, data=body, content_type="application/json")
+        assert (response.status_code, cause in response.json["error"]["message"]) == (status, True), call
+        assert response.json["request_id"]
+
+
+def test_a_body_at_the_limit_is_read_and_a_chunked_one_past_it_is_not(world, beta):
+    signup = {"requestKey": str(uuid4()), "email": "ann@example.com", "noticeVersion": 1, "permission": True}
+    chunked = {"environ_overrides": {"wsgi.input_terminated": True}, "headers": {"Transfer-Encoding": "chunked"}}
+    for size, status in ((32 * 1024 + 1, 413), (32 * 1024, 202)):
+        stream = io.BytesIO(json.dumps(signup).ljust(size).encode())
+        response = world.guest().send("POST", SIGNUP, input_stream=stream, content_type="application/json", **chunked)
+        assert response.status_code == status
+
+
+def test_another_media_type_is_named(world, beta):
+    response = world.guest().send("POST", SIGNUP, data={"email": "ann@example.com"})
+    assert (response.status_code, "application/json" in response.json["error"]["message"]) == (415, True)
+
+
+def test_a_nul_byte_in_json_text_is_named(owner, beta):
+    response = owner.write("PUT", f"{beta.api}/content", {"body": "a\x00b", "expectedRevision": 1})
+    assert "control" in response.json["error"]["fields"]["body"]
+
+
+def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
+    owner = configured(public_rate_per_minute=10_000).client(acme.owner_email, office=True)
+    owner.open("/sign-in", "POST", data={"email": "ann@example.com"})
+    tried = 0
+    for call in (call for call in calls if call.method == "POST" and "/api/" not in call.url):
+        page = owner.open(call.url)
+        fields = {field["name"]: field.get("value", "") for field in page.html.select("main form[method=post] [name]")}
+        for name in sorted(set(fields) - {"csrf_token"}):
+            for text in HOSTILE:
+                body = "&".join(
+                    f"{key}={''.join(f'%{byte:02x}' for byte in value.encode(errors='surrogatepass'))}"
+                    for key, value in (fields | {name: text}).items()
+                )
+                response = owner.post(call.url, data=body, content_type="application/x-www-form-urlencoded")
+                assert response.status_code < 500, (call, name, text[:9])
+                tried += 1
+    assert tried > 400
+
+
+def test_hostile_text_in_a_query_string_or_header_gets_no_500(owner, calls):
+    names = ["cursor", "limit", "state", "search", "program", "from", "until", "since", "id", "back", "next", "code"]
+    for call in (call for call in calls if call.method == "GET" and "/do/" not in call.url):
+        for name in (
+            names if call.name.endswith(("index_view", "list_entries")) else ["&".join(f"{n}=%00" for n in names)]
+        ):
+            for text in ("%00", "%ED%A0%80", "0001-01-01", "9999-12-31"):
+                assert owner.get(f"{call.url}?{name}={text}").status_code < 500, (call, name, text)
+    garbage = {"Foyer-Workspace": "\xff", "X-Forwarded-For": "x, ,", "Accept-Language": "\xff;q=x"}
+    assert owner.get("/api/owner/programs", headers=garbage).status_code == 404
+
+
+@pytest.mark.parametrize(
+    "cursor",
+    [
+        "abc",
+        "é",
+        *(
+            base64.urlsafe_b64encode(json.dumps(parts).encode()).decode()
+            for parts in (
+                [False, "2027-01-01T00:00:00Z", "not an id"],
+                [False, "2027-01-01T00:00:00Z", 2**70],
+                [False, "0001-01-01T00:00:00+23:00", str(uuid4())],
+                {"a": 1},
+            )
+        ),
+    ],
+)
+def test_a_bad_cursor_is_named(owner, beta, cursor):
+    assert list(owner.get(f"{beta.api}/entries", query_string={"cursor": cursor}).json["error"]["fields"]) == ["cursor"]
+    for grid in ("entries", "history"):
+        page = owner.open(f"/app/acme/{grid}/", query_string={"cursor": cursor})
+        assert (page.status, "page link is damaged" in page.text) == (400, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "status"),
+    [
+        ("/api/owner/programs/abc", 404),
+        ("/api/owner/programs?limit=201", 400),
+        ("/api/owner/programs?limit=0", 400),
+        ("/api/me/early-access/a%00b", 404),
+        ("/waitlist/UPPER", 404),
+        ("/sign-in/link/%00", 404),
+        ("/app/acme/entries/abc", 404),
+        ("/app/acme/entries/?page=-1", 400),
+        ("/app/acme/entries/do/decline?id=abc", 400),
+        ("/app/acme/entries/do/explode", 404),
+        ("/arrive?code=%00", 404),
+        ("/api/nothing", 404),
+    ],
+)
+def test_a_bad_id_or_path_is_a_4xx(owner, url, status):
+    assert owner.get(url).status_code == status
