@@ -11,10 +11,11 @@ from config.web.cookies import csrf_token, viewer, with_session
 from config.web.mount import local_path
 from models.accounts import Side
 from services import accounts, lookups, workspaces
+from services.errors import NotFound
 from services.keys import new_token, token_digest
 from services.transaction import run
 
-routes = Routes("entrance", __name__)
+routes = Routes("entrance", __name__, static_folder="static")
 
 
 @routes.get("/")
@@ -29,14 +30,18 @@ def sign_in() -> Response:
     # The secret stays in this browser, and the code that comes back is good only with it.
     secret = session.setdefault("browser_secret", new_token())
     session["next"] = local_path(request.args.get("next"), "/app")
-    return redirect(f"{foyer().site_url}/office/handover?browser={token_digest(secret).hex()}", 303)
+    return redirect(f"{foyer().site_url}/sign-in/handover?browser={token_digest(secret).hex()}", 303)
 
 
 @routes.get("/arrive")
 @anyone
 def arrive() -> Response:
     code, secret = request.args.get("code", ""), session.get("browser_secret", "")
-    token = run(foyer(), None, accounts.finish_handover, code, secret)
+    try:
+        token = run(foyer(), None, accounts.finish_handover, code, secret)
+    except NotFound:
+        # As when the mailed link was opened in another browser, which now starts a hand-over of its own.
+        return root()
     if arrived := run(foyer(), None, accounts.viewer_of, token, Side.OFFICE):
         workspaces.bind_pending_members(foyer(), arrived.actor)
     return with_session(redirect(request.script_root + session.pop("next", "/app"), 303), token)

@@ -131,7 +131,7 @@ def _work_the_queue(foyer: Foyer, workspace_id: UUID, support: Actor, program: P
 
 
 def sign_in_links(foyer: Foyer) -> dict[str, str]:
-    people = {"Owner": (OWNER, "/office"), "Support": (SUPPORT, "/office"), "Client": (CLIENT, "/")}
+    people = {"Owner": (OWNER, "/sign-in/office"), "Support": (SUPPORT, "/sign-in/office"), "Client": (CLIENT, "/")}
     return {
         role: run(foyer, None, accounts.issue_sign_in_link, email=email, return_path=path)
         for role, (email, path) in people.items()

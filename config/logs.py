@@ -6,15 +6,19 @@ import sys
 import traceback
 from typing import Any
 
-from services.keys import TOKEN_PATTERN
+from services.keys import LONE_TOKEN_PATTERN
 
 # A second wall, for libraries that quote a request line or a row.
-_SENSITIVE = re.compile(rf"[^\s@'\"<>(),=/]{{1,64}}(?:@|%40)[\w.-]+|(?<![\w-]){TOKEN_PATTERN}(?![\w-])")
+_SENSITIVE = re.compile(rf"[^\s@'\"<>(),=/]{{1,64}}(?:@|%40)[\w.-]+|{LONE_TOKEN_PATTERN}")
 
 
 class DiscreetFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         return _SENSITIVE.sub("[hidden]", super().formatMessage(record))
+
+    def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # another handler may have cached its own rendering
+        return super().format(record)
 
     def formatException(self, exc_info: Any) -> str:
         """Where it failed and with what type of error. The error's own text can quote anything."""

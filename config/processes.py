@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # Threads, because browsers hold idle connections open, and each would tie up a plain worker.
 THREADS = 4
 WORKER_CONCURRENCY = 4
-GRACE_SECONDS = 10
+GRACE_SECONDS = 25  # longer than one wait for a mail server
 
 
 def require_free_port(address: str, setting: str) -> None:
@@ -42,7 +42,7 @@ def serve_app(app: Callable[..., Any], address: str, workers: int) -> None:
         "workers": workers,
         "worker_class": "gthread",
         "threads": THREADS,
-        "graceful_timeout": GRACE_SECONDS,
+        "graceful_timeout": 10,
         "limit_request_line": 8190,
         "control_socket_disable": True,
         # The app decides whose forwarded headers to trust.

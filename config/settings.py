@@ -1,12 +1,15 @@
 """Settings: FOYER_* variables or a .env file, validated at start. docs/configuration.md lists them."""
 
+import difflib
 import ipaddress
+import logging
 import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -22,7 +25,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from config.problems import SetupProblem
 from services.people.emails import Email
 
+log = logging.getLogger(__name__)
+
 PREFIX = "FOYER_"
+# No setting: ./run says in it how it was started, for the commands that we suggest.
+STARTED_AS = "FOYER_STARTED_AS"
 DEFAULT_SITE_URL = "http://127.0.0.1:8000"
 DEFAULT_OFFICE_URL = "http://127.0.0.1:8001"
 
@@ -67,6 +74,12 @@ def _listen_address(typed: str) -> str:
     return typed
 
 
+def _ascii(typed: str) -> str:
+    if not typed.isascii():
+        raise ValueError("must be plain ASCII, which is all that Python's SMTP client can send")
+    return typed
+
+
 def _comma_separated(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -83,6 +96,7 @@ def default_cache_dir() -> Path:
 
 
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Ascii = Annotated[str, AfterValidator(_ascii)]
 Listen = Annotated[str, AfterValidator(_listen_address)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
@@ -119,8 +133,8 @@ class Settings(BaseSettings):
     smtp_host: str | None = None
     smtp_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     smtp_security: Literal["starttls", "tls", "none"] = "starttls"
-    smtp_user: str | None = None
-    smtp_password: str = Field(default="", repr=False)
+    smtp_user: Ascii | None = None
+    smtp_password: Ascii = Field(default="", repr=False)
     mail_from: Email | None = None
     print_mail: bool = False
 
@@ -175,7 +189,16 @@ def _address_for(url: str, default: str) -> str:
     return f"{host}:{parts.port or 80}"
 
 
+def _warn_of_misspellings() -> None:
+    known = [PREFIX + name.upper() for name in Settings.model_fields]
+    for name in {*os.environ, *dotenv_values(".env", encoding="utf-8-sig")}:
+        if name.upper().startswith(PREFIX) and name.upper() not in (*known, STARTED_AS):
+            [nearest] = difflib.get_close_matches(name.upper(), known, n=1, cutoff=0)
+            log.warning("%s is not a setting, and is ignored. Did you mean %s?", name, nearest)
+
+
 def load_settings() -> Settings:
+    _warn_of_misspellings()
     try:
         return Settings()
     except ValidationError as error:

@@ -100,6 +100,7 @@ def _keep_alive(installation: Installation, children: dict[str, subprocess.Popen
 def _stop(children: dict[str, subprocess.Popen[bytes]]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    sys.stderr.write("Stopping...\n")
     for child in children.values():
         child.terminate()
     for child in children.values():

@@ -1,5 +1,7 @@
 """Rendering a page in the right workspace's colours."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 from flask import g, render_template
@@ -7,14 +9,28 @@ from flask import g, render_template
 from config.web.context import foyer
 from config.web.cookies import find_viewer
 from config.web.forms import Form
+from models.workspaces import Workspace
 from services import lookups
+from services.errors import NotFound
 from services.transaction import run
+
+_PROGRAM_PAGE = re.compile("/(?:waitlist|early-access)/([a-z0-9-]+)")
+
+
+def wear_brand(heading_for: str = "/") -> Workspace | None:
+    """A page of no workspace looks like the one that the visitor is heading for, or else the only one there is."""
+    if "brand" not in g:
+        candidates = lookups.first_workspaces(foyer())
+        if len(candidates) > 1 and (page := _PROGRAM_PAGE.match(heading_for)):
+            with suppress(NotFound):
+                candidates = [lookups.program_by_slug(foyer(), page[1]).workspace_id]
+        only = run(foyer(), candidates[0], lambda tx: tx.workspace) if len(candidates) == 1 else None
+        g.brand = only if only and only.active else None
+    brand: Workspace | None = g.brand
+    return brand
 
 
 def render(template: str, form: Form | None = None, **context: Any) -> tuple[str, int]:
-    """A page of no workspace takes the look of the installation's only one, if there is just one."""
     find_viewer()
-    if "brand" not in g:
-        workspaces = lookups.first_workspaces(foyer())
-        g.brand = run(foyer(), workspaces[0], lambda tx: tx.workspace) if len(workspaces) == 1 else None
+    wear_brand()
     return render_template(template, form=form, **context), form.status if form else 200

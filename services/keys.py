@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 KEY_ID_BYTES = 4
 NONCE_BYTES = 12
 TOKEN_PATTERN = "[A-Za-z0-9_-]{43}"
+LONE_TOKEN_PATTERN = rf"(?<![\w-]){TOKEN_PATTERN}(?![\w-])"
 
 
 class UnknownKey(Exception):

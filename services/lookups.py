@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from models.mail import Message, MessageState
 from models.waitlist import Entry, Invitation, InvitationState, Program
 from models.workspaces import Member, MemberState, Role, Workspace
-from services.errors import NotFound
+from services.errors import NotFound, Unavailable
 from services.people.emails import fold_case
 from services.runtime import Foyer
 from services.transaction import run_unscoped
@@ -112,4 +112,6 @@ def workspaces_sending_mail(foyer: Foyer) -> Sequence[UUID | None]:
 
 def database_answers(foyer: Foyer) -> None:
     """Raises Unavailable unless the database is there and migrated far enough to have workspaces."""
-    run_unscoped(foyer, sa.select(Workspace.id).limit(0))
+    [(migrated,)] = run_unscoped(foyer, sa.select(sa.func.to_regclass(Workspace.__tablename__)))
+    if not migrated:
+        raise Unavailable("The database has no schema yet. Run: foyer migrate")

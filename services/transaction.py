@@ -31,6 +31,8 @@ LOCK_TIMEOUT = "10s"
 _enter = sa.select(
     sa.func.set_config("role", REQUEST_ROLE, True),
     sa.func.set_config("lock_timeout", LOCK_TIMEOUT, True),
+    # Times come back in this zone, and in any other Python's arithmetic would follow its clock changes.
+    sa.func.set_config("TimeZone", "UTC", True),
     sa.func.set_config("foyer.workspace", sa.bindparam("workspace"), True),
 )
 # An advisory lock queues fairly: a stream of shared holders cannot starve a revocation.

@@ -20,7 +20,7 @@ ANYONE = SIGNED_IN | {"guest"}
 
 # The first pattern that matches "side endpoint [operation] METHOD" says who gets through.
 EXPECTED = [
-    (r"\w+ shared\.\w+ GET|office static GET", ANYONE),
+    (r"\w+ shared\.\w+ GET|office entrance\.static GET", ANYONE),
     (r"site (home\.home|handover\.office|early_access\.redeem_page) GET", ANYONE),
     (r"site (sign_in\.(start|enter_code|follow_link)|provider\.(start|callback|confirm)) \w+", ANYONE),
     (r"site (waitlist\.(signup|joined)|waitlist_api\.(program|signup)) \w+", ANYONE),
@@ -38,8 +38,8 @@ EXPECTED = [
     (r"office (programs|entries|invitations|grants|notices|contents|assets|people|messages|events)\..*", DESK),
     (r"office waitlist_api\..*", DESK),
 ]
-# Without a provider, or without the code from a hand-over, these have nothing to give anyone.
-ALWAYS_404 = ("site provider.start", "site provider.callback", "office entrance.arrive")
+# Without a provider, these have nothing to give anyone.
+ALWAYS_404 = ("site provider.start", "site provider.callback")
 PRIVATE = ("applicant@example.com", "invited@example.com", "Private words", "private bytes", "spare@example.com")
 
 

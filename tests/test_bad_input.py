@@ -126,9 +126,14 @@ def test_a_bad_cursor_is_named(owner, beta, cursor):
         ("/app/acme/entries/?page=-1", 400),
         ("/app/acme/entries/do/decline?id=abc", 400),
         ("/app/acme/entries/do/explode", 404),
-        ("/arrive?code=%00", 404),
         ("/api/nothing", 404),
     ],
 )
 def test_a_bad_id_or_path_is_a_4xx(owner, url, status):
     assert owner.get(url).status_code == status
+
+
+def test_a_file_sent_in_place_of_text_gets_no_500(owner, calls):
+    for call in (call for call in calls if call.method == "POST" and "sign_out" not in call.name):
+        names = ("email", "code", "title", "notice_version", "request_key", "role", "body", "channel")
+        assert owner.post(call.url, data={name: (io.BytesIO(b"x"), "x.txt") for name in names}).status_code < 500, call

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 
 def command_name() -> str:
-    """How the person started us, for the commands that we suggest. ./run says so in this variable."""
-    return os.environ.get("FOYER_STARTED_AS", "foyer")
+    from config.settings import STARTED_AS
+
+    return os.environ.get(STARTED_AS, "foyer")
 
 
 @contextmanager
@@ -97,7 +98,7 @@ def add_owner(slug: str, email: str) -> None:
     from services import workspaces
 
     _in_workspace(slug, workspaces.add_owner, email=email)
-    click.echo(f"{email} is an owner of {slug} from their next sign-in.")
+    click.echo(f"{email} is an owner of {slug}.")
 
 
 @workspace.command()
@@ -127,8 +128,12 @@ def sign_in_link(email: str) -> None:
 
     You vouch for the address: no mail is sent.
     """
-    from services import accounts
+    from services import accounts, lookups
     from services.transaction import run
 
     with _migrated() as foyer:
         click.echo(run(foyer, None, accounts.issue_sign_in_link, email=email))
+        if not lookups.first_workspaces(foyer):
+            click.echo(
+                "Note: this installation has no workspace. Is FOYER_DATA_DIR the folder that you mean?", err=True
+            )

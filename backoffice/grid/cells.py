@@ -27,6 +27,11 @@ _LABELS = {
     "grant_revoked": "Access revoked",
     "redeemed": "Redeemed",
     "content_updated": "Private page saved",
+    "workspace_changed": "Settings changed",
+    "seat_cap": "Seats",
+    "queue_cap": "Queue size",
+    "hourly_cap": "Signups per hour",
+    "access_enabled": "Private page on",
     "asset_added": "File added",
     "asset_removed": "File removed",
 }

@@ -1,7 +1,7 @@
 """An operation's page: it says what will happen, takes the form, calls the service and reports."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -10,12 +10,15 @@ from flask.typing import ResponseReturnValue
 
 from backoffice.desk import stop_reading
 from backoffice.grid.operations import Operation
-from config.web.forms import Form
+from backoffice.grid.stale_edits import catch_up, fingerprints
 from config.web.mount import local_path
 from services.bulk import Outcome
-from services.errors import Invalid, NotFound, Stale
+from services.errors import Invalid, Stale
 
 MOST_TICKED = 200
+# The report travels in a cookie.
+NAMES_SHOWN = 4
+NAME_LENGTH = 60
 
 
 def confirm_and_run(
@@ -29,32 +32,29 @@ def confirm_and_run(
         return redirect(back, 303)
 
     rows = find(ids)
-    form = operation.form.for_request(**(operation.initial(rows[0]) if rows else {}))
-    saved: dict[str, Any] = {}
+    if len(rows) > 1 and not any(map(operation.when, rows)) and request.method == "GET":
+        flash(f"“{operation.label}” does not apply to any of the ticked rows.", "warn")
+        return redirect(back, 303)
+    initial = operation.initial(rows[0]) if rows else {}
+    form = operation.form.for_request(**initial)
+    form.fit(rows)
+    seen, saved = request.form.get("seen") or fingerprints(initial), {}
     if form.submitted():
-        subject_ids = _subject_ids(operation, rows)
+        names = {row.id: str(row) for row in rows}
         stop_reading()
         with form.showing_refusals():
             try:
-                outcomes = operation.run(subject_ids, form.arguments())
+                outcomes = operation.run(ids if operation.takes_id else [], form.arguments())
             except Stale:
-                saved = _catch_up(form, operation, find(ids)[0])
+                latest = operation.initial(find(ids)[0])
+                seen, saved = fingerprints(latest), catch_up(form, seen, latest)
                 raise
-            _report(operation, outcomes)
+            _report(operation, outcomes, names)
             onward = operation.goes_to(outcomes[0].result) or back
             return operation.shows(outcomes, back) or redirect(onward, 303)
         rows = find(ids)
-    warnings = sorted(set(filter(None, map(operation.warns, rows))))
-    page = render(
-        "grid/confirm.html",
-        operation=operation,
-        warnings=warnings,
-        form=form,
-        rows=rows,
-        back=back,
-        saved=saved,
-    )
-    return page, form.status
+    context = {"rows": rows, "back": back, "seen": seen, "saved": saved, "warnings": operation.warns(rows)}
+    return render("grid/confirm.html", operation=operation, form=form, **context), form.status
 
 
 def _ticked_ids(operation: Operation) -> list[UUID]:
@@ -68,27 +68,17 @@ def _ticked_ids(operation: Operation) -> list[UUID]:
     return ids
 
 
-def _subject_ids(operation: Operation, rows: Sequence[Any]) -> list[UUID]:
-    subjects = [operation.subject(row) for row in rows] if operation.subject else []
-    if None in subjects:
-        raise NotFound
-    return [subject.id for subject in subjects]
-
-
-def _catch_up(form: Form, operation: Operation, row: Any) -> dict[str, Any]:
-    """After a stale edit: what the other person saved, and a form that may now overwrite it."""
-    latest = operation.initial(row)
-    form["expected_revision"].data, form["expected_revision"].raw_data = latest["expected_revision"], None
-    return {name: value for name, value in latest.items() if name in form and form[name].data != value}
-
-
-def _report(operation: Operation, outcomes: Sequence[Outcome]) -> None:
-    refusals = Counter(outcome.refusal.message for outcome in outcomes if outcome.refusal)
-    succeeded = len(outcomes) - refusals.total()
-    if succeeded:
-        flash(
-            operation.done if len(outcomes) == 1 else f"{operation.done} ({succeeded} of {len(outcomes)} rows)",
-            "good",
-        )
-    for message, count in refusals.items():
-        flash(f"{count} skipped: {message}", "warn")
+def _report(operation: Operation, outcomes: Sequence[Outcome], names: Mapping[UUID, str]) -> None:
+    skipped = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.refusal:
+            skipped[outcome.refusal.message].append(names[outcome.record_id][:NAME_LENGTH])
+    if succeeded := sum(not outcome.refusal for outcome in outcomes):
+        tally = f" ({succeeded} of {len(outcomes)} rows)" if len(outcomes) > 1 else ""
+        flash(operation.done + tally, "good")
+    lines = []
+    for message, rows in skipped.items():
+        more = f" and {len(rows) - NAMES_SHOWN} more" if len(rows) > NAMES_SHOWN else ""
+        lines.append(f"Skipped {', '.join(rows[:NAMES_SHOWN])}{more}: {message}")
+    if lines:
+        flash("\n".join(lines), "warn text")

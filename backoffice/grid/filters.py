@@ -1,6 +1,7 @@
 """Filters and search, read from a grid's query string."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from enum import StrEnum
@@ -15,6 +16,7 @@ from config.web.times import reader_zone
 from models.limits import TextLimit
 from models.waitlist import Program
 from services.errors import Invalid
+from services.people.emails import normalize_email
 
 Condition = sa.ColumnElement[bool]
 SEARCH = TextLimit(254)
@@ -71,6 +73,8 @@ def search_condition(model: Any, paths: Sequence[str], typed: str) -> Condition:
         term = SEARCH.clean(typed)
     except ValueError as error:
         raise Invalid.field("search", f"This search cannot be run. {error}") from None
+    with suppress(ValueError):
+        term = normalize_email(term)  # an international domain is stored in its ASCII form
 
     def matches(owner: Any, path: str) -> Any:
         name, _, rest = path.partition(".")

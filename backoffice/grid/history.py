@@ -17,7 +17,7 @@ def describe_actor(event: Event) -> str:
 
 
 def describe_details(event: Event) -> str:
-    shown = {name: value for name, value in event.details.items() if not name.endswith("_id")}
+    shown = {name: value for name, value in event.details.items() if not name.endswith(("_id", "revision"))}
     return ", ".join(f"{label_of(name)}: {_in_words(value)}" for name, value in shown.items())
 
 

@@ -1,7 +1,7 @@
 """An operation: one declaration gives the row button, the bulk action, the confirmation and the role check."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -24,11 +24,13 @@ class Operation:
     form: type[Form] = Form
     # Which rows get the button. The service has the last word.
     when: Callable[[Any], object] = lambda row: True
-    warns: Callable[[Any], str | None] = lambda row: None
+    warns: Callable[[Sequence[Any]], Iterable[str]] = lambda rows: ()
     initial: Callable[[Any], Mapping[str, Any]] = lambda row: {}
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    # The record whose id the service takes as its first argument. None if it takes no id.
-    subject: Callable[[Any], Any] | None = lambda row: row
+    # Whether the service's first argument is the row's id.
+    takes_id: bool = True
+    # For a button that only leads to this same operation on a related record, in that record's own grid.
+    on: Callable[[Any], Any] | None = None
     # A button above the grid that needs no row, such as "New program".
     standalone: bool = False
     bulk: bool = False

@@ -113,8 +113,10 @@ class WorkspaceView(DirectCalls, ModelView):
         ]
 
     def operation_url(self, operation: Operation, row: Any = None) -> str:
-        chosen = {"id": row.id, "back": current_path()} if row else {}
-        return url_for(f"{self.endpoint}.operation_view", action=operation.name, **chosen)
+        if row is None:
+            return url_for(f"{self.endpoint}.operation_view", action=operation.name)
+        row = operation.on(row) if operation.on else row
+        return url_for(f"{row.__tablename__}.operation_view", action=operation.name, id=row.id, back=current_path())
 
     def _find(self, ids: Sequence[UUID]) -> list[Any]:
         query = self.rows().where(self.model.id.in_(ids)).options(*self.loads)
@@ -167,7 +169,7 @@ class WorkspaceView(DirectCalls, ModelView):
     def operation_view(self, action: str) -> ResponseReturnValue:
         """A GET only asks for confirmation. The POST calls the service."""
         operation = next((operation for operation in self.operations if operation.name == action), None)
-        if operation is None:
+        if operation is None or operation.on:
             raise NotFound
         if not operation.permitted:
             raise Forbidden

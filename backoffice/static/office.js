@@ -29,7 +29,7 @@ for (const slug of document.querySelectorAll("[data-slug-of]")) {
   let suggested = "";
   slug.form.elements[slug.dataset.slugOf].addEventListener("input", ({ target }) => {
     if (slug.value !== suggested) return;
-    const words = target.value.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g);
+    const words = target.value.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ß", "ss").match(/[a-z0-9]+/g);
     slug.value = suggested = (words ?? []).join("-").slice(0, 60);
   });
 }

@@ -108,7 +108,7 @@ class ContentView(WorkspaceView):
     column_formatters = {"name": cell(str), "body": cell(lambda content: _excerpt(content.body))}
     filters = (by_program(Content.program_id),)
     loads = (joinedload(Content.program),)
-    operations = (replace(EDIT_PRIVATE_PAGE, subject=lambda content: content.program, initial=_editing, in_grid=True),)
+    operations = (replace(EDIT_PRIVATE_PAGE, on=lambda content: content.program, in_grid=True),)
 
     def history_about(self, row: Content) -> Condition:
         return events_about(row.program_id) & (Event.kind == EventKind.CONTENT_UPDATED)

@@ -1,6 +1,7 @@
 """The queue: selecting, declining and inviting."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -84,10 +85,13 @@ def _can_invite(entry: Entry) -> bool:
     return Move.INVITE.allows(entry) or (entry.state == EntryState.INVITED and not is_live(entry.invitations[0]))
 
 
-def _invitation_warning(entry: Entry) -> str | None:
-    if entry.program.access_enabled:
-        return None
-    return f"The private page of {entry.program} is off. Codes cannot be redeemed until an owner turns it on."
+def _invitation_warnings(entries: Sequence[Entry]) -> Iterator[str]:
+    for program, wanted in Counter(entry.program for entry in entries if _can_invite(entry)).items():
+        free = program.seat_cap - waitlist.count_seats(reading(), program).taken
+        if free < wanted:
+            yield f"{program} has seats for only {free} more. The rows are invited in this order."
+        if not program.access_enabled:
+            yield f"The private page of {program} is off. Codes cannot be redeemed until an owner turns it on."
 
 
 def _show_codes(outcomes: Sequence[Outcome], back: str) -> str | None:
@@ -110,7 +114,7 @@ def _on_its(operation: Operation, part: Any, state: EntryState) -> Operation:
     """Another grid's operation, offered on the entry that the record belongs to."""
     return replace(
         operation,
-        subject=part,
+        on=part,
         when=lambda entry: entry.state == state and operation.when(part(entry)),
         bulk=False,
     )
@@ -160,7 +164,7 @@ class EntryView(WorkspaceView):
             form=InviteForm,
             initial=lambda entry: {"expires_at": min(USUAL_INVITATION_DAYS, entry.program.max_invitation_days)},
             when=_can_invite,
-            warns=_invitation_warning,
+            warns=_invitation_warnings,
             bulk=True,
             shows=_show_codes,
         ),

@@ -1,9 +1,9 @@
 """Programs: setting one up, and opening it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
-import wtforms
 from markupsafe import Markup
 from sqlalchemy.orm import selectinload
 
@@ -17,7 +17,7 @@ from backoffice.waitlist.content import EDIT_PRIVATE_PAGE
 from config.web.access import KIB, Family
 from config.web.context import foyer
 from config.web.cookies import viewer
-from config.web.forms import Form, hidden_number, limited
+from config.web.forms import Checkbox, Form, hidden_number, limited
 from models.limits import Cap, Slug
 from models.waitlist import ContactText, Entry, InvitationDays, Program, Purpose, RetentionText, Title
 from services import waitlist
@@ -66,10 +66,14 @@ class EditProgramForm(RevisionForm, TitleForm, LimitsForm):
 
 
 class OpenSignupForm(RevisionForm):
-    access_enabled = wtforms.BooleanField("Have the private page on too, so that invitation codes can be redeemed")
+    access_enabled = Checkbox("Turn on the private page too, so that invitation codes can be redeemed")
+
+    def fit(self, rows: Sequence[Program]) -> None:
+        if rows[0].content is None or rows[0].access_enabled:
+            del self.access_enabled
 
 
-class NoticeForm(Form):
+class NoticeForm(RevisionForm):
     contact_text = limited(
         "How you will contact them",
         ContactText,
@@ -94,6 +98,11 @@ class AssetForm(Form):
 
 def _revision(program: Program) -> dict[str, Any]:
     return {"expected_revision": program.revision}
+
+
+def _current_notice(program: Program) -> dict[str, Any]:
+    texts = {name: getattr(program.notice, name, "") for name in ("contact_text", "retention_text")}
+    return {"expected_revision": program.notice_version or 0, **texts}
 
 
 def _switch(label: str, explains: str, done: str, **setting: bool) -> Operation:
@@ -162,7 +171,8 @@ class ProgramView(WorkspaceView):
             "Anyone with the public link can then join the waitlist.",
             "Signup is open. Share the public link.",
             form=OpenSignupForm,
-            initial=lambda program: {**_revision(program), "access_enabled": program.content is not None},
+            # Not ticked once people have joined: the page may have been turned off on purpose.
+            initial=lambda program: {**_revision(program), "access_enabled": program.queue_count == 0},
             fixed={"signup_open": True},
             when=lambda program: program.notice_version and not program.signup_open,
         ),
@@ -183,9 +193,7 @@ class ProgramView(WorkspaceView):
             "changes: you can publish a new version, and those who have joined keep the one that they agreed to.",
             "The notice is published.",
             form=NoticeForm,
-            initial=lambda program: {
-                name: getattr(program.notice, name, "") for name in ("contact_text", "retention_text")
-            },
+            initial=_current_notice,
             in_grid=False,
         ),
         EDIT_PRIVATE_PAGE,

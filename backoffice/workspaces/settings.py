@@ -96,7 +96,7 @@ class SettingsView(WorkspaceView):
                 "expected_revision": workspace.revision,
                 **{name: getattr(workspace, name) for name in EDITABLE},
             },
-            subject=None,
+            takes_id=False,
         ),
         Operation(
             "Upload logo",
@@ -104,7 +104,7 @@ class SettingsView(WorkspaceView):
             "It is shown beside the name, on your public pages and here.",
             "The logo is saved.",
             form=LogoForm,
-            subject=None,
+            takes_id=False,
         ),
         Operation(
             "Send a test mail",
@@ -113,7 +113,7 @@ class SettingsView(WorkspaceView):
             "The test mail is queued.",
             form=TestMailForm,
             initial=lambda workspace: {"to": viewer().email},
-            subject=None,
+            takes_id=False,
             goes_to=record_url,
         ),
         Operation(
@@ -122,7 +122,7 @@ class SettingsView(WorkspaceView):
             "The first letter of the name is shown in its place.",
             "The logo is removed.",
             when=lambda workspace: workspace.logo_checksum,
-            subject=None,
+            takes_id=False,
             danger=True,
         ),
     )

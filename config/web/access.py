@@ -51,7 +51,7 @@ class Routes(Blueprint):
 
 def access_of(endpoint: str) -> Access | None:
     """A Flask-Admin view declares it on its class, for all its routes."""
-    if endpoint in ("static", "shared.static"):
+    if endpoint.endswith(".static"):
         return anyone
     view = current_app.view_functions[endpoint]
     return getattr(view, "access", None) or getattr(getattr(view, "__self__", None), "access", None)

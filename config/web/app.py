@@ -48,7 +48,7 @@ def create_base_app(
 ) -> Flask:
     keys = installation.foyer.keys
     url = installation.settings.site_url if side == Side.SITE else installation.settings.office_url
-    app = Flask(package)
+    app = Flask(package, static_folder=None)
     app.extensions["foyer"] = WebSide(installation, side, url, sign_in_url, admit_staff)
     app.config.update(
         # Flask's own signed cookie carries only flash messages and sign-ins that are under way.

@@ -25,7 +25,7 @@ _STATUSES = {
     errors.Throttled: HTTPStatus.TOO_MANY_REQUESTS,
     errors.Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
 }
-_NOT_TYPED = {"csrf_token", "request_key", "expected_revision", "notice_version", "permission", "code", "id"}
+_NOT_TYPED = {"csrf_token", "request_key", "expected_revision", "notice_version", "permission", "code", "id", "seen"}
 
 
 def status_of(refusal: errors.Refusal) -> int:

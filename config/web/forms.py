@@ -1,6 +1,6 @@
 """HTML forms. Fields take their limits from the model, and a refusal lands beside its field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 from uuid import UUID, uuid4
@@ -8,7 +8,6 @@ from uuid import UUID, uuid4
 import wtforms
 from flask import request
 from flask_babel import gettext
-from werkzeug.datastructures import CombinedMultiDict
 from wtforms import validators, widgets
 
 from config.web.errors import status_of
@@ -24,8 +23,15 @@ class Form(wtforms.Form):
     @classmethod
     def for_request(cls, **initial: Any) -> Self:
         if request.method == "POST":
-            return cls(CombinedMultiDict([request.files, request.form]))
+            form = cls(request.form)
+            for field in form:
+                if isinstance(field, wtforms.FileField):
+                    field.data = request.files.get(field.name)
+            return form
         return cls(data=initial)
+
+    def fit(self, rows: Sequence[Any]) -> None:
+        """For a form whose fields or choices depend on the records that it is about."""
 
     def submitted(self) -> bool:
         """Whether it was posted, and its fields are within their limits."""
@@ -108,6 +114,13 @@ def email_field(label: Any, *, optional: bool = False, **options: Any) -> Any:
 
 def hidden_number(**options: Any) -> Any:
     return wtforms.IntegerField(validators=[validators.InputRequired()], widget=widgets.HiddenInput(), **options)
+
+
+class Checkbox(wtforms.BooleanField):
+    """WTForms would take any value for a tick, even "no"."""
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        self.data = valuelist[:1] in (["y"], ["on"], ["true"])
 
 
 class RequestKeyField(wtforms.HiddenField):

@@ -14,7 +14,7 @@ from config.web.context import foyer, web_side
 from config.web.cookies import viewer, with_session
 from microsite.accounts.provider import connect_intent
 from microsite.accounts.sign_in import CodeForm, EmailForm
-from microsite.rendering import render
+from microsite.rendering import render, wear_brand
 from services import accounts, workspaces
 from services.errors import Conflict
 from services.transaction import run
@@ -41,7 +41,8 @@ def page() -> ResponseReturnValue:
     form = EmailForm.for_request()
     if form.submitted():
         with form.showing_refusals():
-            challenge = accounts.request_address_proof(foyer(), viewer(), email=form.email.data)
+            site = brand.name if (brand := wear_brand()) else None
+            challenge = accounts.request_address_proof(foyer(), viewer(), email=form.email.data, site=site)
             session["adding"] = {"challenge": challenge.id, "email": challenge.email_key}
             return redirect(url_for(".confirm_address"), 303)
     account_id = viewer().account_id
@@ -74,7 +75,8 @@ def confirm_address() -> ResponseReturnValue:
             email = run(foyer(), None, accounts.add_address, viewer(), challenge_id=flow["challenge"], code=code)
             del session["adding"]
             workspaces.bind_pending_members(foyer(), viewer().actor)
-            return _back(_("%(email)s is now one of your addresses.", email=email))
+            flash(_("%(email)s is now one of your addresses.", email=email))
+            return redirect(url_for("home.home"), 303)
     return render("accounts/code.html", form, email=flow["email"], again=url_for(".page"), adding=True)
 
 

@@ -14,13 +14,13 @@ from services.transaction import run
 routes = Routes("handover", __name__)
 
 
-@routes.get("/office")
+@routes.get("/sign-in/office")
 @anyone
 def office() -> Response:
     return redirect(f"{foyer().office_url}/app", 303)
 
 
-@routes.get("/office/handover")
+@routes.get("/sign-in/handover")
 @recently_signed_in
 def hand_over() -> Response:
     browser = request.args.get("browser", "")

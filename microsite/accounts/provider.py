@@ -20,7 +20,7 @@ from config.web.access import Routes, anyone, recently_signed_in
 from config.web.context import foyer, web_side
 from config.web.cookies import find_viewer, viewer
 from config.web.mount import local_path
-from microsite.accounts.sign_in import EmailForm, await_code, finish
+from microsite.accounts.sign_in import EmailForm, finish, mail_code
 from microsite.rendering import render
 from models.accounts import ProviderClaim
 from models.limits import limit_of
@@ -166,6 +166,5 @@ def confirm() -> ResponseReturnValue:
     form = EmailForm.for_request(email=flow["email"])
     if form.submitted():
         with form.showing_refusals():
-            challenge = accounts.request_sign_in(foyer(), email=form.email.data, return_path=flow["next"])
-            return await_code(challenge, accounts.ProviderIdentity(*flow["identity"]))
+            return mail_code(form.email.data, flow["next"], accounts.ProviderIdentity(*flow["identity"]))
     return render("accounts/confirm_provider.html", form, provider=web_side().installation.settings.oidc_name)

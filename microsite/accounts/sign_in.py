@@ -12,8 +12,7 @@ from config.web.context import foyer, web_side
 from config.web.cookies import csrf_token, find_viewer, viewer, with_session
 from config.web.forms import Form, email_field
 from config.web.mount import local_path
-from microsite.rendering import render
-from models.accounts import Challenge
+from microsite.rendering import render, wear_brand
 from models.events import ActorKind
 from services import accounts, workspaces
 from services.actors import Actor
@@ -35,7 +34,11 @@ class CodeForm(Form):
     )
 
 
-def await_code(challenge: Challenge, identity: accounts.ProviderIdentity | None = None) -> Response:
+def mail_code(email: str, return_path: str, identity: accounts.ProviderIdentity | None = None) -> Response:
+    brand = wear_brand(return_path)
+    challenge = accounts.request_sign_in(
+        foyer(), email=email, return_path=return_path, site=brand.name if brand else None
+    )
     session["sign_in"] = {
         "challenge": challenge.id,
         "email": challenge.email_key,
@@ -62,11 +65,12 @@ def finish(result: accounts.SignedIn) -> Response:
 @anyone
 def start() -> ResponseReturnValue:
     return_path = local_path(request.args.get("next"))
+    wear_brand(return_path)
     current = find_viewer()
     form = EmailForm.for_request(email=current.email if current else "")
     if form.submitted():
         with form.showing_refusals():
-            return await_code(accounts.request_sign_in(foyer(), email=form.email.data, return_path=return_path))
+            return mail_code(form.email.data, return_path)
     settings = web_side().installation.settings
     provider = settings.oidc_name if settings.oidc_issuer else None
     return render("accounts/sign_in.html", form, next=return_path, provider=provider)
@@ -78,6 +82,7 @@ def enter_code() -> ResponseReturnValue:
     flow = session.get("sign_in")
     if flow is None:
         return redirect(url_for("home.home" if find_viewer() else ".start"), 303)
+    wear_brand(flow["next"])
     form = CodeForm.for_request()
     if form.submitted():
         with form.showing_refusals():
@@ -110,7 +115,9 @@ def follow_link(token: str) -> ResponseReturnValue:
                     pending=_pending_identity(),
                 )
             )
-        return render("accounts/continue.html", email=run(foyer(), None, accounts.link_address, token))
+        challenge = run(foyer(), None, accounts.open_link, token)
+        wear_brand(challenge.return_path)
+        return render("accounts/continue.html", email=challenge.email_key)
     except NotFound:
         return render("accounts/link_spent.html")[0], 404
 

@@ -2,15 +2,15 @@
 
 from uuid import uuid5
 
-import wtforms
-from flask import flash, redirect, request, url_for
+from flask import flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext
 
 from config.web.access import Routes, anyone, signed_in
 from config.web.context import foyer
-from config.web.forms import Form, RequestKeyField, email_field, hidden_number
+from config.web.cookies import find_viewer
+from config.web.forms import Checkbox, Form, RequestKeyField, email_field, hidden_number
 from microsite.rendering import render
 from microsite.waitlist.programs import as_viewer, public_program
 from models.waitlist import EntryState, Notice
@@ -24,7 +24,7 @@ routes = Routes("waitlist", __name__, url_prefix="/waitlist/<slug:slug>")
 
 class AgreementForm(Form):
     notice_version = hidden_number()
-    permission = wtforms.BooleanField(
+    permission = Checkbox(
         lazy_gettext("I have read this notice, and agree to be contacted about an invitation."),
         render_kw={"required": True},
     )
@@ -47,10 +47,11 @@ class SignupForm(AgreementForm):
     )
 
 
-@routes.route("", methods=["GET", "POST"])
+@routes.route("", methods=["GET", "POST"], strict_slashes=False)
 @anyone
 def signup(slug: str) -> ResponseReturnValue:
-    form = SignupForm.for_request()
+    current = find_viewer()
+    form = SignupForm.for_request(email=current.email if current else "")
     if form.submitted():
         arguments = form.arguments()
         # Going back and typing another address is a new request, not a reused key.
@@ -58,6 +59,9 @@ def signup(slug: str) -> ResponseReturnValue:
         with form.showing_refusals():
             target = lookups.program_by_slug(foyer(), slug)
             run(foyer(), target.workspace_id, waitlist.sign_up, VISITOR, target=target, **arguments)
+            if current and current.email == form.email.data:
+                return redirect(url_for(".status", slug=slug), 303)
+            session["joined_as"] = form.email.data
             return redirect(url_for(".joined", slug=slug), 303)
     program, notice = public_program(slug)
     form.offer(notice)
@@ -70,7 +74,7 @@ def joined(slug: str) -> ResponseReturnValue:
     program, notice = public_program(slug)
     if notice is None:
         raise NotFound
-    return render("waitlist/joined.html", program=program)
+    return render("waitlist/joined.html", program=program, email=session.pop("joined_as", None))
 
 
 @routes.route("/status", methods=["GET", "POST"])

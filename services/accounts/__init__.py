@@ -11,7 +11,7 @@ from services.accounts.addresses import (
 from services.accounts.challenges import (
     challenge_is_open,
     issue_sign_in_link,
-    link_address,
+    open_link,
     request_address_proof,
     request_sign_in,
 )
@@ -51,10 +51,10 @@ __all__ = [
     "finish_handover",
     "forget_expired",
     "issue_sign_in_link",
-    "link_address",
     "list_addresses",
     "list_identities",
     "make_primary",
+    "open_link",
     "remove_address",
     "request_address_proof",
     "request_sign_in",

@@ -3,6 +3,7 @@
 import re
 import secrets
 from datetime import timedelta
+from urllib.parse import urlsplit
 from uuid import UUID, uuid4
 
 from models.accounts import Challenge, ProofPurpose
@@ -11,7 +12,6 @@ from services.accounts.sessions import Viewer
 from services.errors import Invalid, NotFound
 from services.keys import TOKEN_PATTERN, new_token, token_digest
 from services.mail import queue_message
-from services.mail.outbox import site_name
 from services.people.emails import fold_case, normalize_email
 from services.rate_limits import throttle
 from services.runtime import Foyer
@@ -59,7 +59,7 @@ def _add_link(tx: Transaction, challenge: Challenge) -> tuple[str, str]:
     return token, f"{tx.foyer.site_url}/sign-in/link/{token}"
 
 
-def _mail_challenge(tx: Transaction, email: str, return_path: str, adder_id: UUID | None) -> Challenge:
+def _mail_challenge(tx: Transaction, email: str, return_path: str, adder_id: UUID | None, site: str) -> Challenge:
     code = f"{secrets.randbelow(10**CODE_DIGITS):0{CODE_DIGITS}}"
     challenge = Challenge(
         id=uuid4(),
@@ -70,7 +70,6 @@ def _mail_challenge(tx: Transaction, email: str, return_path: str, adder_id: UUI
         expires_at=tx.now + MAILED_LIFETIME,
     )
     challenge.code_mac = tx.foyer.keys.mac(_CODE_PURPOSE, challenge.id, code)
-    site = site_name(tx)
     hidden: tuple[str, ...]
     if adder_id:
         subject, body = f"Confirm your address for {site}", _ADD_ADDRESS_MAIL.format(site=site, code=code)
@@ -79,23 +78,33 @@ def _mail_challenge(tx: Transaction, email: str, return_path: str, adder_id: UUI
         token, link = _add_link(tx, challenge)
         subject, body = f"Sign in to {site}", _SIGN_IN_MAIL.format(site=site, link=link, code=code)
         hidden = (token, code)
-    queue_message(tx, MessageKind.SIGN_IN, to=email, subject=subject, body=body, secrets=hidden, about_id=challenge.id)
+    queue_message(
+        tx,
+        MessageKind.SIGN_IN,
+        to=email,
+        subject=subject,
+        body=body,
+        secrets=hidden,
+        sender_name=site,
+        about_id=challenge.id,
+    )
     return tx.add(challenge)
 
 
-def _request(foyer: Foyer, typed: str, return_path: str, adder_id: UUID | None) -> Challenge:
+def _request(foyer: Foyer, typed: str, return_path: str, adder_id: UUID | None, site: str | None) -> Challenge:
     email = _address(typed)
     throttle(foyer, "sign-in mail", fold_case(email), limit=foyer.sign_in_mails_per_hour, period=timedelta(hours=1))
-    return run(foyer, None, _mail_challenge, email, return_path, adder_id)
+    return run(foyer, None, _mail_challenge, email, return_path, adder_id, site or urlsplit(foyer.site_url).netloc)
 
 
-def request_sign_in(foyer: Foyer, *, email: str, return_path: str = "/") -> Challenge:
-    return _request(foyer, email, return_path, None)
+def request_sign_in(foyer: Foyer, *, email: str, return_path: str = "/", site: str | None = None) -> Challenge:
+    """`site` is what the mail calls us: the name on the page that the person has just seen."""
+    return _request(foyer, email, return_path, None, site)
 
 
-def request_address_proof(foyer: Foyer, viewer: Viewer, *, email: str) -> Challenge:
+def request_address_proof(foyer: Foyer, viewer: Viewer, *, email: str, site: str | None = None) -> Challenge:
     viewer.require_recent_sign_in()
-    return _request(foyer, email, "/account", viewer.account_id)
+    return _request(foyer, email, "/account", viewer.account_id, site)
 
 
 def issue_sign_in_link(tx: Transaction, *, email: str, return_path: str = "/") -> str:
@@ -114,7 +123,8 @@ def challenge_is_open(tx: Transaction, challenge_id: UUID) -> bool:
     return challenge is not None and challenge.expires_at > tx.now
 
 
-def _lock_link(tx: Transaction, token: str) -> Challenge:
+def open_link(tx: Transaction, token: str) -> Challenge:
+    """The challenge behind a link. It changes nothing, because mail scanners open links too."""
     if re.fullmatch(TOKEN_PATTERN, token):
         for challenge in tx.lock_where(Challenge, Challenge.link_digest == token_digest(token)):
             if challenge.expires_at > tx.now:
@@ -122,13 +132,8 @@ def _lock_link(tx: Transaction, token: str) -> Challenge:
     raise NotFound("This sign-in link has been used or has expired. Ask for a new one.", code="link_spent")
 
 
-def link_address(tx: Transaction, token: str) -> str:
-    """Whose link this is. It changes nothing, because mail scanners open links too."""
-    return _lock_link(tx, token).email_key
-
-
 def spend_link(tx: Transaction, token: str) -> Challenge:
-    challenge = _lock_link(tx, token)
+    challenge = open_link(tx, token)
     tx.session.delete(challenge)
     return challenge
 

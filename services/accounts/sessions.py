@@ -95,13 +95,12 @@ def start_handover(tx: Transaction, viewer: Viewer, browser_digest: bytes) -> st
 
 def finish_handover(tx: Transaction, code: str, browser_secret: str) -> str:
     """Spend the code, and return the token of a new back-office session."""
-    refusal = NotFound("This sign-in did not start in this browser, or it took too long. Try again.")
     if not (re.fullmatch(TOKEN_PATTERN, code) and re.fullmatch(TOKEN_PATTERN, browser_secret)):
-        raise refusal
+        raise NotFound
     spend = sa.delete(Handover).where(Handover.code_digest == token_digest(code), Handover.expires_at > tx.now)
     handover = tx.connection.execute(spend.returning(Handover.session_id, Handover.browser_digest)).first()
     if handover is None or not hmac.compare_digest(handover.browser_digest, token_digest(browser_secret)):
-        raise refusal
+        raise NotFound
     parent = tx.lock(Session, handover.session_id)
     token = new_token()
     session = Session(

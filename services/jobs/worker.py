@@ -1,5 +1,6 @@
 """What the worker does with each kind of job, and what it sweeps up every minute."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from uuid import UUID
@@ -9,7 +10,7 @@ import procrastinate
 from models.mail import MessageKind
 from services import accounts, lookups, mail, rate_limits, waitlist, workspaces
 from services.actors import SYSTEM
-from services.jobs.queue import URGENT, Task
+from services.jobs.queue import URGENT, Job, Task
 from services.runtime import Foyer
 from services.transaction import run
 
@@ -24,8 +25,19 @@ HANDLERS: dict[Task, Handler] = {
     Task.SEND_MAIL: partial(mail.deliver, checks=SEND_CHECKS),
     Task.DISCARD_ASSET: waitlist.discard_unused_asset,
 }
+TURN_SECONDS = 1.0
 # For a job that raised, as when the database or the file store is away. Every handler is safe to repeat.
 RETRY = procrastinate.RetryStrategy(max_attempts=200, wait=5, linear_wait=5)
+
+
+def work_through(foyer: Foyer, task: Task, workspace_id: UUID | None, ids: list[UUID]) -> None:
+    """A slow batch hands its rest back to the queue, so that urgent mail and a shutdown wait for one record only."""
+    deadline = time.monotonic() + TURN_SECONDS
+    while ids:
+        HANDLERS[task](foyer, workspace_id, ids.pop(0))
+        if ids and time.monotonic() >= deadline:
+            return run(foyer, workspace_id, lambda tx: tx.jobs.extend(Job(task, each) for each in ids))
+    return None
 
 
 def sweep(foyer: Foyer) -> None:
@@ -43,14 +55,13 @@ def sweep(foyer: Foyer) -> None:
 def build_worker(foyer: Foyer, connector: procrastinate.BaseConnector) -> procrastinate.App:
     app = procrastinate.App(connector=connector)
 
-    def register(task: Task, handler: Handler) -> None:
+    def register(task: Task) -> None:
         @app.task(name=task.value, retry=RETRY)
         def handle(workspace_id: str | None, ids: list[str]) -> None:
-            for record_id in ids:
-                handler(foyer, UUID(workspace_id) if workspace_id else None, UUID(record_id))
+            work_through(foyer, task, UUID(workspace_id) if workspace_id else None, [UUID(each) for each in ids])
 
-    for task, handler in HANDLERS.items():
-        register(task, handler)
+    for task in HANDLERS:
+        register(task)
 
     @app.periodic(cron="* * * * *")
     @app.task(name="sweep", priority=URGENT)

@@ -1,5 +1,6 @@
 """Sending: claim and commit, call the adapter outside any transaction, then record what it said."""
 
+import logging
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from uuid import UUID
@@ -16,6 +17,8 @@ from services.transaction import Transaction, run
 # Asked just before sending, with the id of what the message is about: is it still wanted?
 # It runs before the message is locked, because messages come last in the lock order.
 SendCheck = Callable[[Transaction, UUID], bool]
+
+log = logging.getLogger(__name__)
 
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
@@ -42,6 +45,9 @@ def deliver(
 def _enter(tx: Transaction, message: Message, state: MessageState, problem: MailProblem | None = None) -> None:
     message.state, message.problem, message.state_changed_at = state, problem, tx.now
     message.next_attempt_at = None
+    if problem and problem != MailProblem.NO_LONGER_NEEDED:
+        # The only trace of a sign-in mail, which shows in no grid.
+        log.warning("The %s mail %s is %s: %s.", message.kind, message.id, state, problem)
     if state not in (MessageState.READY, MessageState.SENDING):
         message.sealed_body = None
 

@@ -1,7 +1,6 @@
 """Queuing mail. The payload is frozen here, in the transaction of the change that it reports."""
 
 from datetime import datetime
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from models.events import EventKind
@@ -32,6 +31,7 @@ def queue_message(
     subject: str,
     body: str,
     secrets: tuple[str, ...] = (),
+    sender_name: str = "Foyer",
     about_id: UUID | None = None,
     person_id: UUID | None = None,
 ) -> Message:
@@ -47,7 +47,7 @@ def queue_message(
         person_id=person_id,
         recipient=to,
         sender=tx.foyer.mail_from,
-        sender_name=(workspace.sender_name or workspace.name) if workspace else site_name(tx),
+        sender_name=(workspace.sender_name or workspace.name) if workspace else sender_name,
         reply_to=workspace.reply_to if workspace else None,
         subject=subject,
         body=readable,
@@ -58,11 +58,6 @@ def queue_message(
     )
     schedule(tx, tx.add(message))
     return message
-
-
-def site_name(tx: Transaction) -> str:
-    """What mail from no workspace calls itself: the host that the person has just visited."""
-    return urlsplit(tx.foyer.site_url).hostname or "Foyer"
 
 
 @guarded(OWNERS)

@@ -43,7 +43,7 @@ class SmtpTransport:
             raise TryLater(MailProblem.LOGIN_REFUSED) from error
         except ssl.SSLError as error:
             raise TryLater(MailProblem.INSECURE) from error
-        except OSError as error:
+        except (OSError, UnicodeError) as error:
             raise TryLater(MailProblem.UNREACHABLE) from error
 
     def _connect(self) -> smtplib.SMTP:

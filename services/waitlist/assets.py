@@ -63,6 +63,8 @@ def add_asset(tx: Transaction, actor: Actor, *, program_id: UUID, name: FileName
     program = tx.lock(Program, program_id)
     if len(program.assets) >= MOST_ASSETS:
         raise Conflict(f"A private page holds at most {MOST_ASSETS} files. Remove one first.")
+    if any(asset.name == name for asset in program.assets):
+        raise Conflict("The page already has a file of this name. Remove that one first, or rename this one.")
     asset = tx.add(Asset(id=file.id, program_id=program.id, name=name, size=file.size, sha256=file.sha256))
     record(tx, actor, EventKind.ASSET_ADDED, program, asset_id=asset.id)
     return asset

@@ -1,5 +1,6 @@
 """One-use codes that reserve a seat. Only a code's digest is kept, and a code is never put in a URL."""
 
+import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
@@ -16,7 +17,8 @@ from services.actors import SYSTEM, Actor
 from services.errors import Conflict, Invalid
 from services.events import record
 from services.guard import DESK, guarded
-from services.keys import new_token, token_digest
+from services.keys import LONE_TOKEN_PATTERN, new_token, token_digest
+from services.people.emails import fold_case
 from services.receipts import Request, remember, replayed
 from services.transaction import Transaction
 from services.waitlist.locks import (
@@ -31,6 +33,7 @@ from services.waitlist.seats import reserve_seat
 
 MAIL_CHANNEL = "Mailed by Foyer"
 EXPIRY_BATCH = 500
+_CODE = re.compile(LONE_TOKEN_PATTERN)
 
 _INVITATION_MAIL = """\
 You joined the waitlist for {program}, and {workspace} now invites you to early access.
@@ -172,6 +175,9 @@ def record_delivery(
         raise Conflict("The sending of this invitation is already recorded.", code="already_recorded")
     if not _is_live(tx, invitation):
         raise Conflict("This invitation has expired or was revoked.", code="wrong_state")
+    for field, text in (("channel", channel), ("reference", reference or "")):
+        if _CODE.search(text) or fold_case(entry.email) in fold_case(text):
+            raise Invalid.field(field, "Leave the code and the address out of this. It is kept, and staff can read it.")
     _note_delivery(tx, actor, entry, invitation, channel, reference)
     remember(tx, request, invitation.id)
     return invitation

@@ -101,12 +101,14 @@ def publish_notice(
     contact_text: ContactText,
     retention_text: RetentionText,
     purpose: Purpose | None = None,
+    expected_revision: Revision | None = None,
 ) -> Notice:
     """Publish the next version. Those already waiting keep the version that they agreed to."""
     program = tx.lock(Program, program_id)
     if purpose not in (None, program.purpose):
         raise Conflict("A notice must state the program's purpose. A new purpose needs a new program.")
-    program.notice_version = (program.notice_version or 0) + 1
+    current = program.notice_version or 0
+    program.notice_version = require_revision(current, current if expected_revision is None else expected_revision)
     notice = Notice(
         program_id=program.id,
         version=program.notice_version,

@@ -33,5 +33,5 @@ def reserve_seat(tx: Transaction, program: Program) -> None:
     """Take a seat or refuse. A batch counts once, and then keeps its own tally."""
     taken = tx.once((Seats, program.id), lambda: count_seats(tx, program).taken)
     if taken >= program.seat_cap:
-        raise Conflict("Every seat is taken. Raise the number of seats, or revoke an invitation.", code="no_seat")
+        raise Conflict("Every seat is taken. Revoke an invitation, or have an owner add seats.", code="no_seat")
     tx.memo[Seats, program.id] = taken + 1

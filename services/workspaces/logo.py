@@ -27,9 +27,9 @@ def prepare_logo(upload: bytes) -> Logo:
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             upright = ImageOps.exif_transpose(picture).convert("RGBA")
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Invalid):
         raise too_large from None
-    except (OSError, ValueError, SyntaxError):
+    except Exception:  # Pillow's decoders raise all kinds of error for a damaged file
         raise Invalid.field("logo", "This is not a PNG, JPEG, WebP or GIF picture, or it is damaged.") from None
     upright.thumbnail(SHOWN_SIZE)
     png = io.BytesIO()

@@ -23,7 +23,7 @@ CURRENT = (MemberState.PENDING, MemberState.ACTIVE)
 _WELCOME_MAIL = """\
 You have been added to the staff of {workspace}, with the role "{role}".
 
-To start, open the back office and sign in with this address:
+To start, open the back office and sign in as {email}:
 
 {link}
 """
@@ -34,18 +34,21 @@ def _current_members(tx: Transaction, *conditions: sa.ColumnElement[bool]) -> li
     return list(tx.session.scalars(tx.select(Member).where(Member.state.in_(CURRENT), *conditions)))
 
 
-def _is_on_staff(tx: Transaction, account_id: UUID) -> bool:
-    return bool(_current_members(tx, Member.account_id == account_id))
+def _key(tx: Transaction, email: str) -> str:
+    return email_key(email, ignore_case=tx.workspace.ignore_email_case)
+
+
+def _places_of(tx: Transaction, email: str, account_id: UUID | None) -> list[Member]:
+    pending = (Member.state == MemberState.PENDING) & (Member.email_key == _key(tx, email))
+    return _current_members(tx, pending | (Member.account_id == account_id) if account_id else pending)
 
 
 def _enlist(tx: Transaction, actor: Actor, email: str, account_id: UUID | None, role: Role, *, expires: bool) -> Member:
-    key = email_key(email, ignore_case=tx.workspace.ignore_email_case)
-    waiting = _current_members(tx, Member.email_key == key, Member.state == MemberState.PENDING)
-    if waiting or (account_id and _is_on_staff(tx, account_id)):
+    if _places_of(tx, email, account_id):
         message = "This person is already on the staff."
         raise Conflict(message, code="already_member", fields={"email": message})
     member = Member(
-        email_key=key,
+        email_key=_key(tx, email),
         account_id=account_id,
         role=role,
         state=MemberState.ACTIVE if account_id else MemberState.PENDING,
@@ -54,7 +57,7 @@ def _enlist(tx: Transaction, actor: Actor, email: str, account_id: UUID | None, 
     tx.add(member)
     record(tx, actor, EventKind.MEMBER_ADDED, member, role=role)
     link = f"{tx.foyer.office_url}/app/{tx.workspace.slug}/"
-    body = _WELCOME_MAIL.format(workspace=tx.workspace.name, role=role, link=link)
+    body = _WELCOME_MAIL.format(workspace=tx.workspace.name, role=role, email=email, link=link)
     mail.queue_message(
         tx,
         MessageKind.STAFF_WELCOME,
@@ -84,7 +87,12 @@ def add_member(
 def add_owner(tx: Transaction, actor: Actor, *, email: Email) -> Member:
     """The operator's way in. It does not expire, as there may be no owner to add the person again."""
     require_operator(actor)
-    return _enlist(tx, actor, email, accounts.account_holding(tx, email), Role.OWNER, expires=False)
+    account_id = accounts.account_holding(tx, email)
+    for member in _places_of(tx, email, account_id):
+        member.role, member.expires_at = Role.OWNER, None
+        record(tx, actor, EventKind.MEMBER_ROLE_CHANGED, member, role=Role.OWNER)
+        return member
+    return _enlist(tx, actor, email, account_id, Role.OWNER, expires=False)
 
 
 def _lock_current(tx: Transaction, member_id: UUID) -> Member:
@@ -127,7 +135,7 @@ def _expire(tx: Transaction, member: Member) -> None:
 @guarded(None, exclusive=True)
 def _bind(tx: Transaction, actor: Actor) -> None:
     account_id = actor.require_account()
-    taken = _is_on_staff(tx, account_id)
+    taken = bool(_current_members(tx, Member.account_id == account_id))
     pending = Member.state == MemberState.PENDING, Member.email_key.in_(accounts.verified_keys(tx, actor))
     for member in sorted(_current_members(tx, *pending), key=lambda member: member.created_at, reverse=True):
         if taken or (member.expires_at and member.expires_at <= tx.now):

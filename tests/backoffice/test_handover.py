@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.processes import code_in
+from tests.support.processes import code_in, link_in
 
 
 def arrival_url(client):
@@ -35,14 +35,22 @@ def test_neither_sides_cookie_works_on_the_other(on_site):
 def test_the_code_works_once_and_only_in_the_browser_that_asked(world, on_site):
     url, thief = arrival_url(on_site), world.guest()
     thief.get(f"{thief.office_url}/sign-in")
-    assert (thief.get(url).status_code, in_office(thief)) == (404, False)
-    assert [on_site.get(url).status_code for _ in range(2)] == [303, 404]
+    assert (thief.open(url).path, in_office(thief)) == ("/sign-in", False)
+    for _ in range(2):
+        on_site.get(url)
+    assert (in_office(on_site), world.count("sessions WHERE side = 'office'")) == (True, 1)
+
+
+def test_a_link_opened_in_another_browser_leads_that_one_to_the_back_office(world, acme):
+    world.guest().open("/app").press("Mail me a link", email=acme.owner_email)
+    assert world.guest().open(link_in(world.mail_to(acme.owner_email)[-1]), "POST").texts("h1") == ["Overview"]
 
 
 def test_the_code_lasts_a_minute(world, on_site):
     url = arrival_url(on_site)
     world.advance(seconds=61)
-    assert on_site.get(url).status_code == 404
+    on_site.get(url)
+    assert not in_office(on_site)
 
 
 def test_the_hand_over_needs_a_sign_in_under_ten_minutes_old(world, on_site):

@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image
 
+from models.waitlist import Entry
 from services import waitlist
 from tests.support.processes import code_in
 from tests.support.routes import png
@@ -25,7 +26,7 @@ def test_ticked_rows_are_previewed_then_done_and_the_skipped_are_explained(world
     assert world.count("entries WHERE state = 'selected'") == 1
     page = page.press("Select", reason="priority")
     assert "(2 of 3 rows)" in page.text
-    assert "1 skipped: This entry is selected" in page.text
+    assert "Skipped bob@example.com: This entry is selected" in page.text
     assert world.count("events WHERE details ->> 'reason' = 'priority'") == 2
     tick(owner, "Decline", *entries[:2]).press("Decline")
     assert [beta.state_of(entry) for entry in entries] == ["declined", "declined", "selected"]
@@ -152,7 +153,58 @@ def test_settings_shape_the_public_pages_and_the_mail(world, owner, beta):
     assert (mail["Reply-To"], "IST" in page.text) == ("help@acme.example", True)
 
 
-@pytest.mark.parametrize("upload", [b"<svg onload='alert(1)'/>", png()[:60], b""], ids=["svg", "cut off", "empty"])
+def jpeg_with_damaged_exif():
+    picture, exif = io.BytesIO(), Image.Exif()
+    exif[0x0112], exif[0x010E] = 6, "A description"
+    Image.new("RGB", (8, 8)).save(picture, "JPEG", exif=exif)
+    return picture.getvalue().replace(b"\x01\x0e\x00\x02", b"\x01\x00\x00\x02")
+
+
+@pytest.mark.parametrize(
+    "upload",
+    [b"<svg onload='alert(1)'/>", png()[:60], b"", jpeg_with_damaged_exif()],
+    ids=["svg", "cut off", "empty", "exif"],
+)
 def test_a_logo_must_be_a_real_picture(owner, upload):
     form = owner.open("/app/acme/settings/").follow("Upload logo")
     assert "not a PNG" in form.press("Upload logo", logo=(io.BytesIO(upload), "logo.png")).texts("#logo-error")[0]
+
+
+def test_a_stale_edit_keeps_the_other_persons_change_to_a_field_that_was_not_touched(owner, beta):
+    page = owner.open(f"/app/acme/programs/{beta.id}").follow("Edit program")
+    beta.change(seat_cap=5)
+    page = page.press("Save", queue_cap="77")
+    assert page.texts(".field .note") == ["Saved meanwhile: 5"]
+    page.press("Save")
+    assert (beta.row.seat_cap, beta.row.queue_cap) == (5, 77)
+
+
+def test_a_notice_edited_in_two_tabs_loses_neither_change(world, owner, beta):
+    first, second = (owner.open(f"/app/acme/programs/{beta.id}").follow("Publish a new version") for _ in range(2))
+    first.press("Publish notice", contact_text="New contact.")
+    second.press("Publish notice", retention_text="New retention.").press("Publish notice")
+    newest = world.sql("SELECT contact_text, retention_text FROM notices WHERE version = 3")
+    assert newest == [("New contact.", "New retention.")]
+
+
+def test_a_confirmation_stays_about_the_invitation_that_it_was_opened_for(world, acme, owner, beta):
+    first = beta.invited("ann@example.com", sent=False).invitation
+    page = owner.open(ENTRIES).follow("Record sending")
+    acme.call(waitlist.revoke_invitation, invitation_id=first.id)
+    acme.call(waitlist.invite_entry, **beta.invite_arguments(acme.get(Entry, first.entry_id)))
+    assert page.press("Record sending", channel="post").status == 409
+    assert world.count("invitations WHERE delivery_channel IS NOT NULL") == 0
+
+
+def test_inviting_more_rows_than_there_are_seats_warns_first(acme, owner):
+    program = acme.program(seat_cap=1)
+    entries = program.selected("ann@example.com"), program.selected("bob@example.com")
+    assert "seats for only 1 more" in tick(owner, "Invite", *entries).text
+    assert "does not apply to any" in tick(owner, "Reinstate", *entries).text
+
+
+def test_reopening_signup_leaves_a_page_off_that_was_turned_off(owner, beta):
+    beta.granted("ann@example.com")
+    beta.change(signup_open=False, access_enabled=False)
+    owner.open("/app/acme/programs/").follow("Open signup").press("Open signup")
+    assert (beta.row.signup_open, beta.row.access_enabled) == (True, False)

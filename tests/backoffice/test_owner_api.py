@@ -21,7 +21,7 @@ def code_of(response):
 @pytest.fixture
 def invite(world, owner):
     def send(program, entry, **changes):
-        body = {"requestKey": str(uuid4()), "expiresAt": (world.now() + timedelta(days=7)).isoformat(), **changes}
+        body = {"requestKey": str(uuid4()), "expiresAt": (world.now() + timedelta(days=2)).isoformat(), **changes}
         return owner.post(f"{program.api}/entries/{entry.id}/invitations", body)
 
     return send
@@ -191,11 +191,11 @@ def test_an_expired_invitation_frees_its_seat_before_anyone_acts(world, acme, ow
     ann, bob = program.selected("ann@example.com"), program.selected("bob@example.com")
     invite(program, ann)
     assert code_of(invite(program, bob)) == (409, "no_seat")
-    world.advance(days=8)
+    world.advance(days=3)
     assert owner.get(program.api).json["seatsReserved"] == 0
     assert invite(program, bob).status_code == 201
     assert code_of(invite(program, ann)) == (409, "no_seat")
-    world.advance(days=8)
+    world.advance(days=3)
     assert invite(program, ann).status_code == 201
     sweep(world.foyer)
     assert (program.state_of(ann), program.state_of(bob)) == ("invited", "selected")
@@ -203,9 +203,12 @@ def test_an_expired_invitation_frees_its_seat_before_anyone_acts(world, acme, ow
 
 
 def test_sending_is_recorded_once_and_takes_no_code_or_address(world, owner, beta):
-    url = f"/api/owner/invitations/{beta.invited('ann@example.com', sent=False).invitation.id}/delivery-record"
+    issued = beta.invited("ann@example.com", sent=False)
+    url = f"/api/owner/invitations/{issued.invitation.id}/delivery-record"
     record = {"requestKey": str(uuid4()), "channel": "post", "reference": "ticket 7"}
     assert {owner.post(url, record | {extra: "x"}).status_code for extra in ("code", "email")} == {400}
+    for field, text in (("reference", f"code: {issued.code}."), ("channel", "mail to ANN@example.com")):
+        assert list(owner.post(url, record | {field: text}).json["error"]["fields"]) == [field]
     first = owner.post(url, record)
     assert (first.json["deliveryChannel"], owner.post(url, record).json) == ("post", first.json)
     assert code_of(owner.post(url, record | {"reference": "ticket 8"})) == (409, "key_reused")

@@ -11,6 +11,7 @@ from tests.support import programs
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 740}
 WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
+SCROLLS_SIDEWAYS = "[...document.querySelectorAll('html, .sheet')].some((box) => box.scrollWidth > box.clientWidth)"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=30_000)
@@ -48,7 +49,7 @@ class Person:
             self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 self.page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True, caret="initial")
-            assert self.page.evaluate("document.documentElement.scrollWidth") <= size["width"], f"{name} overflows"
+            assert not self.page.evaluate(SCROLLS_SIDEWAYS), f"{name} overflows at {label} width"
             violations = Axe().run(self.page, options={**WCAG, "preload": False}).response["violations"]
             found = [(rule["id"], [node["html"] for node in rule["nodes"][:3]]) for rule in violations]
             assert not found, f"{name} at {label} width"

@@ -1,4 +1,5 @@
 import re
+from uuid import uuid4
 
 from tests.support.processes import code_in, link_in
 
@@ -15,7 +16,7 @@ def open_a_program(owner, tmp_path):
     owner.was_refused(400)
     owner.fill("Purpose", "Try our new booking app before anyone else.")
     owner.press("Create program")
-    owner.looks_at("program-draft", "Before it can open")
+    owner.looks_at("program-draft", "What is left to do")
     owner.press("Publish notice")
     owner.fill("How you will contact them", "We will email you only to invite you.")
     owner.fill("What you keep", "Your address, for six months.")
@@ -123,6 +124,9 @@ def test_the_demo_can_be_worked_by_each_sample_person(deploy, new_person):
     support.press("Record sending")
     support.sees("2 of 2 rows")
 
+    longest = f"{'a' * 64}@{'b' * 60}.example"
+    signup = {"requestKey": str(uuid4()), "email": longest, "noticeVersion": 1, "permission": True}
+    assert client.page.request.post(f"{foyer.site}/api/public/programs/sample-beta/signups", data=signup).ok
     owner.looks_at("overview", "Sample beta")
     for item in owner.page.locator("#menu > a").all_inner_texts()[1:]:
         owner.go_to(item)

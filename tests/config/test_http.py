@@ -70,3 +70,8 @@ def test_every_page_has_a_strict_policy_and_is_not_stored(owner, beta):
         assert headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
         assert not re.search(r"unsafe|\*", headers["Content-Security-Policy"])
         assert (headers["Cache-Control"], headers["X-Content-Type-Options"]) == ("private, no-store", "nosniff")
+
+
+def test_the_back_office_can_live_under_a_path_of_the_microsites_host(configured):
+    world = configured(site_url="https://example.com", office_url="https://example.com/office")
+    assert world.workspace("acme").office().open("/app").url == "https://example.com/office/app/acme/"

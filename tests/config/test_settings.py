@@ -30,6 +30,7 @@ def load(monkeypatch, tmp_path):
         ({"secret_key": "hunter2"}, "FOYER_SECRET_KEY: String should have at least 32"),
         ({"database_url": "mysql://u:hunter2@db/x"}, "FOYER_DATABASE_URL: must start with postgresql://"),
         ({"smtp_host": "mail.example.com"}, "FOYER_SMTP_HOST needs FOYER_MAIL_FROM"),
+        ({"smtp_password": "hunter2ä"}, "FOYER_SMTP_PASSWORD: must be plain ASCII"),
         ({"public_rate_per_minute": "many"}, "FOYER_PUBLIC_RATE_PER_MINUTE"),
         ({"trusted_proxies": "nginx"}, "FOYER_TRUSTED_PROXIES"),
     ],
@@ -73,3 +74,8 @@ def test_the_demo_touches_nothing_that_is_configured(load, tmp_path):
 def test_the_docs_list_every_setting():
     documented = set(re.findall(r"FOYER_\w+", (Path(__file__).parents[2] / "docs/configuration.md").read_text()))
     assert documented == {f"FOYER_{name.upper()}" for name in Settings.model_fields}
+
+
+def test_a_misspelt_setting_is_pointed_out(load, caplog):
+    load(smpt_host="mail.example.com")
+    assert "FOYER_SMPT_HOST is not a setting, and is ignored. Did you mean FOYER_SMTP_HOST?" in caplog.text

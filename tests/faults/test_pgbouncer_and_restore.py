@@ -21,7 +21,8 @@ def pooled_url(cluster):
         Path(name).chmod(0o755)
         settings = Path(name, "pgbouncer.ini")
         settings.write_text(
-            f"[databases]\npooled = host={sockets} user=foyer\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            f"[databases]\npooled = host={sockets} user=foyer\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
             "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
         )
         with serving([programs.pgbouncer(), settings], port, **as_server_user(cluster.server.cluster)):

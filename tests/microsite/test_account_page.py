@@ -47,7 +47,7 @@ def test_the_main_address_can_be_changed_but_not_removed(world, ann):
     main = world.value("SELECT id FROM addresses")
     ann.post(f"/account/addresses/{main}/remove")
     assert "Make another one the main address" in ann.open("/account").text
-    add_address(world, ann, "ann@work.example").press("Make main").press("Remove")
+    add_address(world, ann, "ann@work.example").follow("Account").press("Make main").press("Remove")
     assert world.sql("SELECT email_key, is_primary FROM addresses") == [("ann@work.example", True)]
 
 
@@ -58,7 +58,7 @@ def test_someone_elses_address_cannot_be_touched(world, ann):
 
 
 def test_changing_addresses_needs_a_sign_in_under_ten_minutes_old(world, ann):
-    page = add_address(world, ann, "ann@work.example")
+    page = add_address(world, ann, "ann@work.example").follow("Account")
     world.advance(minutes=11)
     assert page.press("Remove").path == "/sign-in"
     assert page.press("Mail me a code", email="third@example.com").path == "/sign-in"

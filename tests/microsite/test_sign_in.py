@@ -103,3 +103,10 @@ def test_a_session_ends_on_the_server_at_sign_out_and_after_30_days(world):
     assert (is_signed_in(first), is_signed_in(second)) == (False, True)
     world.advance(days=31)
     assert not is_signed_in(second)
+
+
+def test_sign_in_bears_the_name_of_the_business_that_the_person_came_from(world, beta):
+    world.workspace("rival")
+    page, mail = ask(world, world.guest(), start="/waitlist/beta/status")
+    assert page.texts(".brand-name") == world.guest().open(link_in(mail)).texts(".brand-name") == ["Acme"]
+    assert (mail["Subject"], mail["From"].addresses[0].display_name) == ("Sign in to Acme", "Acme")

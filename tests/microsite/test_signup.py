@@ -192,3 +192,15 @@ def test_a_tick_does_not_carry_over_to_a_notice_that_was_not_seen(world, beta):
     assert page.press("Join").status == 400
     page.press("Join", permission="y")
     assert world.value("SELECT notice_version FROM entries") == 2
+
+
+@pytest.mark.parametrize("value", ["no", "0", "off"])
+def test_only_a_tick_is_agreement(world, beta, value):
+    assert world.guest().open("/waitlist/beta").press("Join", email="ann@example.com", permission=value).status == 400
+
+
+def test_someone_signed_in_who_left_and_signs_up_again_is_shown_how_to_rejoin(world, beta):
+    beta.join("ann@example.com")
+    ann = world.client("ann@example.com")
+    ann.post("/api/me/waitlist/beta/withdraw")
+    assert "Rejoin the waitlist" in ann.open("/waitlist/beta/").press("Join", permission="y").text

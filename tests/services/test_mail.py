@@ -1,5 +1,6 @@
+import re
 import ssl
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from uuid import uuid4
 
@@ -11,6 +12,8 @@ from aiosmtpd.smtp import AuthResult
 from models.mail import MailProblem, Message
 from models.waitlist import Delivery
 from services import accounts, mail, waitlist, workspaces
+from services.bulk import run_batch
+from services.jobs import worker
 from services.jobs.worker import sweep
 from services.keys import Keys
 from services.mail.transport import Outgoing, TryLater
@@ -194,3 +197,27 @@ def test_sign_in_mail_overtakes_the_queue_and_shows_in_no_grid(world, owner, que
     world.advance(hours=25)
     sweep(world.foyer)
     assert not any("late@example.com" in row for row in world.dump())
+
+
+def test_a_sign_in_mail_that_fails_is_logged_without_its_address(world, inbox, caplog):
+    accounts.request_sign_in(world.foyer, email="ann@example.com")
+    world.using(mail=inbox.transport()).work()
+    assert re.search("sign_in mail .* is ready: unreachable", caplog.text)
+    assert "ann@" not in caplog.text
+
+
+def test_a_slow_batch_gives_way_to_sign_in_mail_after_one_message(world, acme, beta, inbox, monkeypatch):
+    world.work()
+    monkeypatch.setattr(worker, "TURN_SECONDS", 0)
+    ids = [beta.selected(f"p{number}@example.com").id for number in range(3)]
+    invitation = {"request_key": uuid4(), "expires_at": timedelta(days=1), "delivery": Delivery.MAIL}
+    acme.call(run_batch, None, waitlist.invite_entry, ids, **invitation)
+
+    async def ask_to_sign_in(server):
+        inbox.after_data = None
+        accounts.request_sign_in(world.foyer, email="urgent@example.com")
+
+    inbox.after_data = ask_to_sign_in
+    with inbox.listening():
+        world.using(mail=inbox.transport()).work()
+    assert [envelope.rcpt_tos[0].partition("@")[0] for envelope in inbox.received] == ["p0", "urgent", "p1", "p2"]

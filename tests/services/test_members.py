@@ -116,3 +116,9 @@ def test_a_suspended_workspace_answers_nobody_and_keeps_its_records(world, acme,
         beta.join("new@example.com")
     acme.call(workspaces.set_active, OPERATOR, active=True)
     assert ann.get("/api/me/early-access/beta").status_code == 200
+
+
+def test_the_operator_can_promote_someone_who_is_on_the_staff(world, acme):
+    sam, member = acme.hire(Role.SUPPORT)
+    acme.call(workspaces.add_owner, OPERATOR, email=member.email_key)
+    assert roles_of(world, sam) == [Role.OWNER]

@@ -9,7 +9,7 @@ from models.waitlist import Delivery
 from models.workspaces import Role
 from services import workspaces
 
-STATIC_FILES = {"static": "office.css", "shared.static": "foyer.css"}
+STATIC_FILES = {"entrance.static": "office.css", "shared.static": "foyer.css"}
 
 
 class Call(NamedTuple):
@@ -58,7 +58,11 @@ def every_call(world, ids, values):
             known = values | {"record_id": ids.get(grid), "filename": STATIC_FILES.get(rule.endpoint)}
             known |= {"slug": "acme"} if rule.endpoint == "shared.logo" else {}
             view = getattr(app.view_functions[rule.endpoint], "__self__", None)
-            actions = [operation.name for operation in view.operations] if "action" in rule.arguments else [None]
+            actions = (
+                [operation.name for operation in view.operations if not operation.on]
+                if "action" in rule.arguments
+                else [None]
+            )
             for action in actions:
                 path = rule.build({name: (known | {"action": action})[name] for name in rule.arguments})[1]
                 url = base + path + (f"?id={ids[grid]}" if action else "")

@@ -1,7 +1,7 @@
 """Small factories. Everything that they make goes through the services."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, timedelta
 from uuid import uuid4
 
 import procrastinate
@@ -62,13 +62,15 @@ class World:
         return sorted(row for (row,) in self.sql(rows))
 
     def now(self):
-        return self.value("SELECT clock_timestamp()")
+        return self.value("SELECT clock_timestamp()").astimezone(UTC)
 
     def advance(self, **amount):
-        self.sql("UPDATE clock.shift SET amount = amount + %s", timedelta(**amount))
+        self.set_clock(self.now() + timedelta(**amount))
 
     def set_clock(self, instant):
-        self.sql("UPDATE clock.shift SET amount = %s - pg_catalog.clock_timestamp()", instant)
+        # In seconds: an interval of days would follow the session's clock changes.
+        seconds = "extract(epoch FROM %s - pg_catalog.clock_timestamp())"
+        self.sql(f"UPDATE clock.shift SET amount = make_interval(secs => {seconds})", instant)
 
     def work(self):
         """Run the real worker until no job is due. Sweeps are left for tests to call."""
