@@ -1,0 +1,94 @@
+"""The reference: a signup's checks and writes from minimal Flask and bare psycopg, on Foyer's own tables.
+
+It has no sessions, no ORM and no row-level security, and it runs under the same server as the microsite.
+"""
+
+import hmac
+import json
+import re
+import sys
+import threading
+from datetime import UTC
+from uuid import UUID, uuid4
+
+import psycopg
+from flask import Flask, request
+
+from config.processes import serve_app
+
+KEY = b"benchmark"
+EMAIL = re.compile(r"[\w.+-]{1,64}@[a-z0-9-]+(\.[a-z0-9-]+)+", re.ASCII)
+RATE = """
+INSERT INTO rate_counters AS r VALUES (%s, 1, clock_timestamp() + interval '1 minute')
+ON CONFLICT (subject_mac) DO UPDATE SET
+    hits = CASE WHEN r.resets_at <= clock_timestamp() THEN 1 ELSE r.hits + 1 END,
+    resets_at = CASE WHEN r.resets_at <= clock_timestamp() THEN excluded.resets_at ELSE r.resets_at END
+RETURNING hits"""
+ENTER = (
+    "SELECT workspace_id, id, pg_advisory_xact_lock_shared(hashtext(workspace_id::text)) FROM programs WHERE slug = %s"
+)
+PERSON = """
+INSERT INTO people (id, workspace_id, created_at, email, email_key, email_folded)
+VALUES (%s, %s, clock_timestamp(), %s, %s, %s)
+ON CONFLICT (workspace_id, email_key) DO UPDATE SET name = people.name RETURNING id"""
+LOCK = """
+SELECT *, clock_timestamp() FROM (
+    SELECT w.active AND p.signup_open, p.notice_version, p.queue_count < p.queue_cap, p.hourly_cap,
+           p.counted_hour, p.hour_count
+      FROM programs p JOIN workspaces w ON w.id = p.workspace_id WHERE p.id = %s FOR NO KEY UPDATE OF p) locked"""
+WRITE = """
+WITH receipt AS (
+    INSERT INTO receipts (workspace_id, request_key, scope_id, realm, binding, created_at)
+    VALUES (%(workspace)s, %(key)s, %(program)s, 'public', %(binding)s, %(now)s) ON CONFLICT DO NOTHING RETURNING 1
+), entry AS (
+    INSERT INTO entries (id, workspace_id, program_id, person_id, email, email_key, notice_version, state,
+                         created_at, permission_at, queued_at, updated_at)
+    SELECT %(entry)s, %(workspace)s, %(program)s, %(person)s, %(email)s, %(email)s, %(version)s, 'waiting',
+           %(now)s, %(now)s, %(now)s, %(now)s FROM receipt
+    ON CONFLICT (email_key, program_id) DO NOTHING RETURNING id
+), counted AS (
+    UPDATE programs SET queue_count = queue_count + 1, counted_hour = %(hour)s, hour_count = %(count)s
+     WHERE id = %(program)s AND EXISTS (SELECT FROM entry)
+), logged AS (
+    INSERT INTO events (workspace_id, created_at, kind, actor_kind, subject_id, person_id, program_id, details)
+    SELECT %(workspace)s, %(now)s, 'signup', 'public', id, %(person)s, %(program)s, %(details)s FROM entry
+) SELECT count(*) FROM receipt"""
+REPLAY = "SELECT binding FROM receipts WHERE workspace_id = %s AND request_key = %s AND scope_id = %s"
+
+
+def create_app(database_url):
+    app, local = Flask(__name__), threading.local()
+
+    @app.post("/api/public/programs/<slug>/signups")
+    def signup(slug):
+        if not hasattr(local, "db"):
+            local.db = psycopg.connect(database_url, autocommit=True, prepare_threshold=2)
+        db, body = local.db, request.get_json()
+        if db.execute(RATE, [hmac.digest(KEY, request.remote_addr.encode(), "sha256")]).fetchone()[0] > 10**9:
+            return {}, 429
+        key, email, version = str(UUID(body["requestKey"])), body["email"], body["noticeVersion"]
+        if body["permission"] is not True or not EMAIL.fullmatch(email):
+            return {}, 400
+        with db.transaction():
+            workspace, program, _ = db.execute(ENTER, [slug]).fetchone()
+            binding = hmac.digest(KEY, f"{program}|{key}|{email}|{version}".encode(), "sha256")
+            [person] = db.execute(PERSON, [uuid4(), workspace, email, email, email.lower()]).fetchone()
+            is_open, current, has_room, cap, counted_hour, count, now = db.execute(LOCK, [program]).fetchone()
+            hour = now.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+            count = count + 1 if counted_hour == hour else 1
+            status = 409 if not is_open or version != current else 202 if has_room and count <= cap else 429
+            values = {"workspace": workspace, "program": program, "person": person, "entry": uuid4(), "key": key}
+            values |= {"binding": binding, "email": email, "version": version, "now": now, "hour": hour, "count": count}
+            values["details"] = json.dumps({"notice_version": version})
+            if status != 202 or not db.execute(WRITE, values).fetchone()[0]:
+                if earlier := db.execute(REPLAY, [workspace, key, program]).fetchone():
+                    status = 202 if earlier[0] == binding else 409
+                raise psycopg.Rollback
+        return {"status": "accepted"}, status
+
+    return app
+
+
+if __name__ == "__main__":
+    url, address, workers = sys.argv[1:]
+    serve_app(create_app(url), address, int(workers))
