@@ -4,14 +4,19 @@ from flask_admin.menu import MenuView
 
 from backoffice import desk, entrance
 from backoffice.history import HistoryView
+from backoffice.leads import api as leads_api
+from backoffice.leads.board import BoardView
+from backoffice.leads.forms import InquiryFormView
+from backoffice.leads.grids import DueView, LeadView, MyLeadsView, UnassignedView
 from backoffice.mail import MessageView
 from backoffice.overview import Overview
 from backoffice.people import PersonView
-from backoffice.waitlist import api
+from backoffice.waitlist import api as waitlist_api
 from backoffice.waitlist.content import AssetView, ContentView, NoticeView
 from backoffice.waitlist.entries import EntryView
 from backoffice.waitlist.invitations import GrantView, InvitationView
 from backoffice.waitlist.programs import ProgramView
+from backoffice.workspaces import api as members_api
 from backoffice.workspaces.members import MemberView
 from backoffice.workspaces.settings import SettingsView
 from config.installation import Installation
@@ -20,6 +25,7 @@ from config.web.mount import current_path
 from models.accounts import Side
 
 AREAS = {
+    "Leads": (UnassignedView, MyLeadsView, DueView, BoardView, LeadView, InquiryFormView),
     "Waitlist": (ProgramView, EntryView, InvitationView, GrantView, NoticeView, ContentView, AssetView),
     "Records": (PersonView, MessageView, HistoryView),
     "Workspace": (MemberView, SettingsView),
@@ -39,8 +45,8 @@ def _sign_in_url() -> str:
 def create_app(installation: Installation) -> Flask:
     app = create_base_app("backoffice", installation, Side.OFFICE, sign_in_url=_sign_in_url, admit_staff=desk.admit)
     desk.register(app)
-    app.register_blueprint(entrance.routes)
-    app.register_blueprint(api.routes)
+    for module in (entrance, waitlist_api, leads_api, members_api):
+        app.register_blueprint(module.routes)
     office = Office(app, name="Foyer", index_view=Overview())
     for area, views in AREAS.items():
         for view in views:

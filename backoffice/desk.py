@@ -7,9 +7,11 @@ from uuid import UUID
 
 from flask import Flask, current_app, g, request
 
+from backoffice.staff_api import parse_id
 from config.web.context import foyer
 from config.web.cookies import viewer
-from models.workspaces import Role
+from config.web.mount import current_path
+from models.workspaces import Member, Role
 from services import lookups
 from services.actors import Actor
 from services.errors import Invalid, Outsider
@@ -22,6 +24,9 @@ WORKSPACE_HEADER = "Foyer-Workspace"
 
 
 def _choose(memberships: list[lookups.Membership]) -> lookups.Membership:
+    if "workspace_named" in g:
+        wanted = parse_id("workspace_id", g.workspace_named)
+        memberships = [membership for membership in memberships if membership.id == wanted]
     slug = g.get("workspace_slug") or request.headers.get(WORKSPACE_HEADER)
     if not slug and len(memberships) > 1:
         raise Invalid(f"You are in several workspaces. Name one in the {WORKSPACE_HEADER} header.", code="no_workspace")
@@ -65,6 +70,10 @@ def perform(service: Callable[Concatenate[Transaction, Actor, P], T], /, *args: 
     return run(foyer(), workspace_id(), service, viewer().actor, *args, **kwargs)
 
 
+def me() -> Member:
+    return require_role(reading(), viewer().actor, g.roles)
+
+
 def has_role(roles: Roles | None) -> bool:
     role: Role = g.role
     return roles is not None and role in roles
@@ -73,6 +82,8 @@ def has_role(roles: Roles | None) -> bool:
 def _take_workspace(_endpoint: str | None, values: dict[str, Any] | None) -> None:
     if values and "workspace" in values:
         g.workspace_slug = values.pop("workspace")
+    if values and "workspace_id" in values:
+        g.workspace_named = values.pop("workspace_id")
 
 
 def _give_workspace(endpoint: str, values: dict[str, Any]) -> None:
@@ -86,4 +97,5 @@ def register(app: Flask) -> None:
     app.url_defaults(_give_workspace)
     app.teardown_request(stop_reading)
     app.jinja_env.globals["mail_is_local"] = lambda: foyer().mail.name == "folder"
+    app.jinja_env.globals["here"] = current_path
     app.jinja_env.globals["site_url"] = lambda: foyer().site_url

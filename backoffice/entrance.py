@@ -68,6 +68,8 @@ def sign_out() -> Response:
 @routes.get("/api/staff/csrf")
 @signed_in
 def csrf() -> Response:
+    if not lookups.memberships(foyer(), viewer().account_id):
+        raise NotFound
     return jsonify(csrfToken=csrf_token())
 
 

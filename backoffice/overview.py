@@ -3,12 +3,14 @@
 from flask_admin import AdminIndexView, expose
 
 from backoffice.desk import has_role, reading
-from backoffice.grid.view import DirectCalls
+from backoffice.grid.view import DirectCalls, WorkspaceView, view_named
+from backoffice.leads.grids import IS_OPEN
 from backoffice.waitlist.programs import signup_badge
 from config.web.access import staff
 from models.waitlist import Program
 from services import waitlist
 from services.guard import DESK, STAFF
+from services.paging import capped_count
 
 PROGRAMS_SHOWN = 12
 
@@ -26,6 +28,11 @@ class Overview(DirectCalls, AdminIndexView):
         latest = tx.select(Program).order_by(Program.created_at.desc()).limit(PROGRAMS_SHOWN)
         programs = tx.session.scalars(latest).all() if has_role(DESK) else []
         seats = {program.id: waitlist.count_seats(tx, program) for program in programs}
-        return self.render(
-            "overview.html", programs=programs, seats=seats, status=signup_badge, sees_waitlist=has_role(DESK)
-        )
+        return self.render("overview.html", programs=programs, seats=seats, status=signup_badge, tallies=_tallies())
+
+
+def _tallies() -> list[tuple[WorkspaceView, int]]:
+    """How many open leads each of this member's lists holds."""
+    views = [view_named(endpoint) for endpoint in ("unassigned", "my_leads", "due")]
+    shown = [view for view in views if view.is_accessible() and view.is_visible()]
+    return [(view, capped_count(reading(), view.rows().where(IS_OPEN))) for view in shown]

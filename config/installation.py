@@ -17,6 +17,7 @@ from services.keys import Keys
 from services.mail.folder import FolderTransport
 from services.mail.smtp import SmtpTransport
 from services.mail.transport import Outgoing, Transport
+from services.public_forms.turnstile import Turnstile
 from services.runtime import Foyer
 from services.storage import Storage
 from services.storage.folder import FolderStorage
@@ -89,6 +90,12 @@ def _storage(settings: Settings) -> Storage:
     )
 
 
+def _turnstile(settings: Settings) -> Turnstile | None:
+    if settings.turnstile_site_key and settings.turnstile_secret_key:
+        return Turnstile(settings.turnstile_site_key, settings.turnstile_secret_key, settings.turnstile_verify_url)
+    return None
+
+
 @contextmanager
 def open_installation(settings: Settings) -> Iterator[Installation]:
     """Starts the embedded database if that is the one in use. It makes no connection of its own."""
@@ -111,5 +118,6 @@ def open_installation(settings: Settings) -> Iterator[Installation]:
             office_url=settings.office_url,
             mail_from=settings.mail_from or PLACEHOLDER_SENDER,
             sign_in_mails_per_hour=settings.sign_in_mails_per_hour,
+            turnstile=_turnstile(settings),
         )
         yield Installation(settings, foyer, options, postgres)

@@ -23,6 +23,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from config.problems import SetupProblem
+from models.public_forms import BotCheck
 from services.people.emails import Email
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 PREFIX = "FOYER_"
 # No setting: ./run says in it how it was started, for the commands that we suggest.
 STARTED_AS = "FOYER_STARTED_AS"
+TURNSTILE_URL = "https://challenges.cloudflare.com/turnstile/v0/siteverify"
 DEFAULT_SITE_URL = "http://127.0.0.1:8000"
 DEFAULT_OFFICE_URL = "http://127.0.0.1:8001"
 
@@ -149,11 +151,19 @@ class Settings(BaseSettings):
     oidc_client_secret: str | None = Field(default=None, repr=False)
     oidc_name: str = "single sign-on"
 
+    sign_in_bot_check: BotCheck = BotCheck.OFF
+    turnstile_site_key: str | None = None
+    turnstile_secret_key: str | None = Field(default=None, repr=False)
+    turnstile_verify_url: Annotated[str, AfterValidator(_require_https)] = TURNSTILE_URL
+
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.site_url == self.office_url:
             raise ValueError("FOYER_SITE_URL and FOYER_OFFICE_URL must differ")
+        if self.sign_in_bot_check == BotCheck.TURNSTILE and not self.turnstile_site_key:
+            raise ValueError("FOYER_SIGN_IN_BOT_CHECK=turnstile needs FOYER_TURNSTILE_SITE_KEY too")
         for given, needed in (
+            ("turnstile_site_key", "turnstile_secret_key"),
             ("smtp_host", "mail_from"),
             ("oidc_issuer", "oidc_client_id"),
             ("oidc_client_id", "oidc_issuer"),

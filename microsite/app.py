@@ -3,8 +3,10 @@ from flask import Flask, request, url_for
 from config.installation import Installation
 from config.web.app import create_base_app
 from config.web.mount import current_path
-from microsite import home
+from microsite import bot_check, home, public_forms
 from microsite.accounts import account_page, handover, provider, sign_in
+from microsite.leads import api as inquiry_api
+from microsite.leads import pages as inquiry
 from microsite.waitlist import api, early_access, pages
 from models.accounts import Side
 
@@ -17,7 +19,20 @@ def _sign_in_url() -> str:
 
 def create_app(installation: Installation) -> Flask:
     app = create_base_app("microsite", installation, Side.SITE, sign_in_url=_sign_in_url)
+    public_forms.register(app)
     provider.register(app, installation.settings)
-    for module in (home, sign_in, provider, account_page, handover, pages, early_access, api):
+    for module in (
+        home,
+        sign_in,
+        provider,
+        account_page,
+        handover,
+        pages,
+        early_access,
+        api,
+        bot_check,
+        inquiry,
+        inquiry_api,
+    ):
         app.register_blueprint(module.routes)
     return app

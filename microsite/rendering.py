@@ -9,6 +9,7 @@ from flask import g, render_template
 from config.web.context import foyer
 from config.web.cookies import find_viewer
 from config.web.forms import Form
+from microsite.public_forms import is_embedded
 from models.workspaces import Workspace
 from services import lookups
 from services.errors import NotFound
@@ -31,6 +32,7 @@ def wear_brand(heading_for: str = "/") -> Workspace | None:
 
 
 def render(template: str, form: Form | None = None, **context: Any) -> tuple[str, int]:
-    find_viewer()
+    if not is_embedded():
+        find_viewer()
     wear_brand()
     return render_template(template, form=form, **context), form.status if form else 200

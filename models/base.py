@@ -51,7 +51,7 @@ def key_column(holds: Holds, field: Any = None) -> MappedColumn[Any]:
     return column(holds, field, type_=sa.Text(collation="C"))
 
 
-def code_column(codes: type[StrEnum], *, checked: bool = True) -> MappedColumn[Any]:
+def code_column(codes: type[StrEnum], *, checked: bool = True, **options: Any) -> MappedColumn[Any]:
     """An enum stored as text: under row-level security a native enum would lose its indexes."""
     as_text = sa.Enum(
         codes,
@@ -60,7 +60,7 @@ def code_column(codes: type[StrEnum], *, checked: bool = True) -> MappedColumn[A
         create_constraint=checked,
         values_callable=lambda members: [member.value for member in members],
     )
-    return column(Holds.TECHNICAL, type_=as_text)
+    return column(Holds.TECHNICAL, type_=as_text, **options)
 
 
 def refers_to(table: str, **columns: str) -> sa.ForeignKeyConstraint:

@@ -31,6 +31,7 @@ class EventKind(StrEnum):
     MEMBER_ROLE_CHANGED = "member_role_changed"
     MEMBER_REMOVED = "member_removed"
     MEMBER_EXPIRED = "member_expired"
+    MEMBER_MAIL_CHANGED = "member_mail_changed"
     TEST_MAIL_QUEUED = "test_mail_queued"
     MAIL_RETRIED = "mail_retried"
 
@@ -52,6 +53,18 @@ class EventKind(StrEnum):
     INVITE_EXPIRED = "invite_expired"
     REDEEMED = "redeemed"
     GRANT_REVOKED = "grant_revoked"
+
+    FORM_CREATED = "form_created"
+    FORM_CHANGED = "form_changed"
+    INTAKE = "intake"
+    LEAD_ASSIGNED = "lead_assigned"
+    STAGE_CHANGED = "stage_changed"
+    NOTE_ADDED = "note_added"
+    FOLLOW_UP_SET = "follow_up_set"
+    FOLLOW_UP_CLEARED = "follow_up_cleared"
+    LEAD_REDACTED = "lead_redacted"
+    CONTACT_CORRECTED = "contact_corrected"
+    CONTACT_REDACTED = "contact_redacted"
 
 
 class Event(Base):

@@ -5,6 +5,7 @@ their validation, and the form its attributes.
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
@@ -33,6 +34,8 @@ class TextLimit(Limit):
     longest: int
     shortest: int = 1
     multiline: bool = False
+    # NFC, so that one text typed on two keyboards is stored and counted alike.
+    composed: bool = False
     pattern: str | None = None
     pattern_help: str = ""
 
@@ -40,7 +43,9 @@ class TextLimit(Limit):
         if UNSTORABLE.search(value):
             raise ValueError("Remove the control or broken characters from this text.")
         value = LINE_BREAK.sub("\n", value).strip()
-        if not value:
+        if self.composed:
+            value = unicodedata.normalize("NFC", value)
+        if not value and self.shortest:
             raise ValueError("Fill in this field.")
         if "\n" in value and not self.multiline:
             raise ValueError("Keep this to one line.")
@@ -79,6 +84,7 @@ Slug = Annotated[
     str,
     TextLimit(60, 3, pattern="[a-z0-9-]+", pattern_help="Use only lower-case letters, digits and hyphens."),
 ]
+Title = Annotated[str, TextLimit(120)]
 EmailText = Annotated[str, TextLimit(254, 3)]
 Cap = Annotated[int, NumberLimit(1, 100_000)]
 # 0 is what an editor expects of a record that does not exist yet.

@@ -15,6 +15,7 @@ class MessageKind(StrEnum):
     STAFF_WELCOME = "staff_welcome"
     TEST = "test"
     INVITATION = "invitation"
+    LEAD_NEWS = "lead_news"
 
 
 class MessageState(StrEnum):

@@ -1,14 +1,15 @@
 """One workspace's record of someone. It joins the areas for staff, and gives no consent and no access."""
 
+from datetime import datetime
 from typing import Annotated
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, query_expression
+from sqlalchemy.orm import Mapped, mapped_column, query_expression
 
 from models.base import Holds, WorkspaceRecord, column, in_workspace, key_column
 from models.limits import EmailText, TextLimit
 
-PersonName = Annotated[str, TextLimit(120)]
+PersonName = Annotated[str, TextLimit(120, composed=True)]
 
 
 class Person(WorkspaceRecord):
@@ -19,16 +20,21 @@ class Person(WorkspaceRecord):
         sa.UniqueConstraint("workspace_id", "email_key"),
         sa.Index(None, "workspace_id", "email_folded"),
         sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.CheckConstraint("num_nonnulls(email, email_key, email_folded) IN (0, 3)", name="address"),
+        sa.CheckConstraint("redacted_at IS NULL OR num_nonnulls(email, name) = 0", name="redacted"),
     )
 
-    email: Mapped[str] = column(Holds.PERSONAL, EmailText)
-    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    # As they wrote it. None for someone who only phoned, or was redacted.
+    email: Mapped[str | None] = column(Holds.PERSONAL, EmailText)
+    email_key: Mapped[str | None] = key_column(Holds.PERSONAL, EmailText)
     # A column of its own, because lower(email) cannot use an index under row-level security.
-    email_folded: Mapped[str] = key_column(Holds.PERSONAL)
+    email_folded: Mapped[str | None] = key_column(Holds.PERSONAL)
     name: Mapped[str | None] = column(Holds.PERSONAL, PersonName)
+    revision: Mapped[int] = mapped_column(sa.BigInteger, server_default="1")
+    redacted_at: Mapped[datetime | None]
 
     # Another person's address that differs from this one only by letter case, where a query asks for it.
     case_twin: Mapped[str | None] = query_expression()
 
     def __str__(self) -> str:
-        return self.email
+        return self.email or self.name or "Redacted contact"

@@ -41,3 +41,12 @@ class RateCounter(Base):
     subject_mac: Mapped[bytes] = column(Holds.TECHNICAL, primary_key=True)
     hits: Mapped[int]
     resets_at: Mapped[datetime]
+
+
+class SpentProof(Base):
+    """A proof against bots that has been used."""
+
+    __tablename__ = "spent_proofs"
+
+    digest: Mapped[bytes] = column(Holds.TECHNICAL, primary_key=True)
+    forget_at: Mapped[datetime]

@@ -6,6 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import (
@@ -20,11 +21,11 @@ from models.base import (
     refers_to,
     related,
 )
-from models.limits import Cap, EmailText, NumberLimit, Slug, TextLimit
+from models.limits import Cap, EmailText, NumberLimit, Slug, TextLimit, Title
 from models.mail import Message
 from models.people import Person
+from models.public_forms import PublicOptions
 
-Title = Annotated[str, TextLimit(120)]
 Purpose = Annotated[str, TextLimit(1000, multiline=True)]
 ContactText = Annotated[str, TextLimit(2000, multiline=True)]
 RetentionText = Annotated[str, TextLimit(1000, multiline=True)]
@@ -95,7 +96,7 @@ class Delivery(StrEnum):
     MAIL = "mail"
 
 
-class Program(HourlyCapped, WorkspaceRecord):
+class Program(HourlyCapped, PublicOptions, WorkspaceRecord):
     __tablename__ = "programs"
     __table_args__ = (
         in_workspace(),
@@ -206,6 +207,7 @@ class Entry(ProgramRecord):
     # The place in the queue: kept by a reinstatement, renewed by rejoining.
     queued_at: Mapped[datetime]
     updated_at: Mapped[datetime]
+    attribution: Mapped[dict[str, str] | None] = column(Holds.PERSONAL, type_=JSONB(none_as_null=True))
 
     program: Mapped[Program] = related("foreign(Entry.program_id) == Program.id")
     person: Mapped[Person] = related()

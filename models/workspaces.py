@@ -47,6 +47,8 @@ class Workspace(Record):
     time_zone: Mapped[str] = column(Holds.BUSINESS, ZoneName)
     sender_name: Mapped[str | None] = column(Holds.BUSINESS, Name)
     reply_to: Mapped[str | None] = column(Holds.BUSINESS, EmailText)
+    lead_mails: Mapped[bool] = mapped_column(default=False)
+    follow_ups: Mapped[bool] = mapped_column(default=False)
     logo: Mapped[bytes | None] = column(Holds.BUSINESS, deferred=True)
     logo_checksum: Mapped[str | None] = column(Holds.TECHNICAL)
 
@@ -84,6 +86,8 @@ class Member(WorkspaceRecord):
     role: Mapped[Role] = code_column(Role)
     state: Mapped[MemberState] = code_column(MemberState)
     expires_at: Mapped[datetime | None]
+    takes_turns: Mapped[bool] = mapped_column(default=False)
+    wants_inquiry_mail: Mapped[bool] = mapped_column(default=False)
 
     def __str__(self) -> str:
         return self.email_key

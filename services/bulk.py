@@ -14,6 +14,10 @@ from services.transaction import Transaction
 BATCH_LIMIT = 1000
 
 
+class PerRow(dict[UUID, Any]):
+    """An argument that differs from row to row, such as the revision that each was seen at."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     record_id: UUID
@@ -35,7 +39,9 @@ def run_batch(
     if len(ids) > BATCH_LIMIT:
         raise Invalid(f"Choose at most {BATCH_LIMIT:,} rows at a time.")
     service.lock_batch(tx, ids)
-    rows = [{**arguments, service.parameters[0]: record_id} for record_id in ids]
+    varying = {name: values for name, values in arguments.items() if isinstance(values, PerRow)}
+    varying[service.parameters[0]] = PerRow(zip(ids, ids, strict=True))
+    rows = [arguments | {name: values[record_id] for name, values in varying.items()} for record_id in ids]
     if "request_key" in arguments:
         for row, record_id in zip(rows, ids, strict=True):
             row["request_key"] = uuid5(arguments["request_key"], str(record_id))

@@ -17,8 +17,9 @@ ATTEMPTS = 3
 UNIQUE_VIOLATION = "23505"
 DATABASE_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, ConnectorException)
 
-# Slugs are unique across workspaces, which only the constraint can see.
+# What only the constraint can decide: slugs span workspaces, and an address may be arriving this moment.
 _TAKEN = {
+    "uq_people_workspace_id_email_key": ("email", "Another person already has this address."),
     "uq_workspaces_slug": ("slug", "Another workspace already uses this short name."),
     "uq_programs_slug": ("slug", "Another program already uses this link name."),
 }

@@ -9,9 +9,11 @@ from sqlalchemy.orm import joinedload
 
 from models.base import Record
 from models.events import Event, EventKind
+from models.people import Person
 from models.waitlist import Program
 from services.actors import Actor
 from services.guard import acting_member
+from services.paging import page_of
 from services.transaction import Transaction
 
 Detail = StrEnum | UUID | int | None
@@ -30,7 +32,7 @@ def record(tx: Transaction, actor: Actor, kind: EventKind, subject: Record, **de
         account_id=actor.account_id,
         member_id=member.id if member else None,
         subject_id=subject.id,
-        person_id=getattr(subject, "person_id", None),
+        person_id=subject.id if isinstance(subject, Person) else getattr(subject, "person_id", None),
         program_id=subject.id if isinstance(subject, Program) else getattr(subject, "program_id", None),
         details={
             name: str(value) if isinstance(value, UUID) else value
@@ -46,13 +48,11 @@ def events_about(subject_id: UUID, **details: UUID) -> sa.ColumnElement[bool]:
     return sa.and_(Event.subject_id == subject_id, *named)
 
 
+def matching_events(tx: Transaction, about: sa.ColumnElement[bool]) -> sa.Select[Event]:
+    query = sa.select(Event).where(Event.workspace_id == tx.workspace_id, about)
+    return query.options(joinedload(Event.member), joinedload(Event.program))
+
+
 def history(tx: Transaction, about: sa.ColumnElement[bool]) -> Sequence[Event]:
     """The latest events that match, newest first."""
-    query = (
-        sa.select(Event)
-        .where(Event.workspace_id == tx.workspace_id, about)
-        .options(joinedload(Event.member), joinedload(Event.program))
-        .order_by(Event.created_at.desc(), Event.id.desc())
-        .limit(HISTORY_LENGTH)
-    )
-    return tx.session.scalars(query).all()
+    return page_of(tx, matching_events(tx, about), Event.created_at, limit=HISTORY_LENGTH, newest_first=True).items

@@ -3,13 +3,15 @@
 Each finds the way to a workspace. What may be done there is decided again inside its transaction.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from models.leads import InquiryForm
 from models.mail import Message, MessageState
+from models.public_forms import BotCheck
 from models.waitlist import Entry, Invitation, InvitationState, Program
 from models.workspaces import Member, MemberState, Role, Workspace
 from services.errors import NotFound, Unavailable
@@ -18,10 +20,13 @@ from services.runtime import Foyer
 from services.transaction import run_unscoped
 
 
-class ProgramAddress(NamedTuple):
+class FormAddress(NamedTuple):
+    """Where a public form is: a waitlist's program, or an inquiry form."""
+
     workspace_id: UUID
-    program_id: UUID
+    id: UUID
     ignore_email_case: bool
+    bot_check: BotCheck
 
 
 class Membership(NamedTuple):
@@ -49,17 +54,20 @@ def _is_one_of(email_key: Any, addresses: Collection[str]) -> sa.ColumnElement[b
     )
 
 
-_program_by_slug = (
-    sa.select(Program.workspace_id, Program.id, Workspace.ignore_email_case)
-    .join(Workspace)
-    .where(Program.slug == sa.bindparam("slug"))
-)
+def _by_slug(model: type[Program | InquiryForm]) -> Callable[[Foyer, str], FormAddress]:
+    columns = model.workspace_id, model.id, Workspace.ignore_email_case, model.bot_check
+    query = sa.select(*columns).join(Workspace).where(model.slug == sa.bindparam("slug"))
+
+    def find(foyer: Foyer, slug: str) -> FormAddress:
+        for row in run_unscoped(foyer, query, slug=slug):
+            return FormAddress(*row)
+        raise NotFound
+
+    return find
 
 
-def program_by_slug(foyer: Foyer, slug: str) -> ProgramAddress:
-    for row in run_unscoped(foyer, _program_by_slug, slug=slug):
-        return ProgramAddress(*row)
-    raise NotFound
+program_by_slug = _by_slug(Program)
+form_by_slug = _by_slug(InquiryForm)
 
 
 def workspace_by_slug(foyer: Foyer, slug: str) -> UUID:

@@ -62,5 +62,5 @@ def receipt_values(tx: Transaction, request: Request) -> dict[str, object]:
     }
 
 
-def remember(tx: Transaction, request: Request, result_id: UUID) -> None:
+def remember(tx: Transaction, request: Request, result_id: UUID | None) -> None:
     tx.append(Receipt, **receipt_values(tx, request), result_id=result_id)

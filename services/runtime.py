@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Engine
 
 from services.keys import Keys
+from services.public_forms.turnstile import Turnstile
 
 if TYPE_CHECKING:
     from services.mail.transport import Transport
@@ -23,6 +24,7 @@ class Foyer:
     office_url: str
     mail_from: str
     sign_in_mails_per_hour: int
+    turnstile: Turnstile | None
 
     @cached_property
     def autocommit_engine(self) -> Engine:

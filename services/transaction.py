@@ -27,6 +27,8 @@ R = TypeVar("R", bound=Record)
 # tables, so grants and row-level security bind it, and nobody needs the right to create roles.
 REQUEST_ROLE = "pg_database_owner"
 LOCK_TIMEOUT = "10s"
+# Two-part advisory keys never collide with the workspaces' one-part keys.
+_NAME_LOCKS = 1
 
 _enter = sa.select(
     sa.func.set_config("role", REQUEST_ROLE, True),
@@ -78,6 +80,10 @@ class Transaction:
             self._now = self.connection.scalar(sa.select(sa.func.clock_timestamp()))
         return cast(datetime, self._now)
 
+    @now.setter
+    def now(self, read_with_the_lock: datetime) -> None:
+        self._now = read_with_the_lock
+
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Remember an answer for the rest of the transaction, so that a batch asks only once."""
         if key not in self.memo:
@@ -120,6 +126,11 @@ class Transaction:
         for row in self.lock_all(model, [record_id]):
             return row
         raise NotFound
+
+    def lock_name(self, name: str) -> None:
+        """Hold something that may have no row yet."""
+        self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_NAME_LOCKS, sa.func.hashtext(name))))
+        self._now = None
 
     def add(self, row: R) -> R:
         """Give a new row its id, time and workspace. It is written when the transaction ends."""

@@ -71,6 +71,11 @@ def beta(acme):
 
 
 @pytest.fixture
+def form(acme):
+    return acme.form()
+
+
+@pytest.fixture
 def owner(acme):
     """Acme's owner, signed in to both apps."""
     return acme.office()

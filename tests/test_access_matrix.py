@@ -13,7 +13,8 @@ from tests.support.world import World
 
 OWNERS = {"owner"}
 DESK = OWNERS | {"support"}
-STAFF = DESK | {"agent"}
+ON_THE_LEAD = DESK | {"assignee"}
+STAFF = ON_THE_LEAD | {"agent"}
 APPLICANT = {"applicant"}
 SIGNED_IN = STAFF | APPLICANT | {"stranger", "removed owner", "other owner"}
 ANYONE = SIGNED_IN | {"guest"}
@@ -29,18 +30,37 @@ EXPECTED = [
     (r"site (early_access|waitlist_api)\.redeem POST|site waitlist_api\.rejoin POST", SIGNED_IN),
     (r"site (waitlist|waitlist_api|early_access)\.(status|withdraw|private_page|asset|asset_api) \w+", APPLICANT),
     (r"office entrance\.(root|sign_in|arrive) GET", ANYONE),
-    (r"office entrance\.choose_workspace GET", STAFF | {"other owner"}),
-    (r"office entrance\.(csrf|list_workspaces|sign_out) \w+", SIGNED_IN),
+    (r"site (bot_check|inquiry|inquiry_api)\..*", ANYONE),
+    (r"office entrance\.(choose_workspace|csrf) GET", STAFF | {"other owner"}),
+    (r"office entrance\.(list_workspaces|sign_out) \w+", SIGNED_IN),
     (r"office admin\.index GET", STAFF),
-    (r"office (members|workspaces)\..*", OWNERS),
+    (r"office (leads|my_leads|due|pipeline)\.index_view GET|office leads_api\.list_leads GET", STAFF),
+    (r"office leads\.(details_view|operation_view (move|add-note|follow-up)) \w+", ON_THE_LEAD),
+    (r"office leads_api\.(get_lead|list_(submissions|notes|events)|move_lead|add_note|set_follow_up) \w+", ON_THE_LEAD),
+    (r"office (leads\.operation_view close|(forms|people)\.operation_view .*) \w+", OWNERS),
+    (r"office leads_api\.(create_form|update_form|set_form_options|correct_contact|redact_contact) \w+", OWNERS),
+    (r"office (leads|leads_api|unassigned|forms)\..*", DESK),
+    (r"office (members|members_api|workspaces)\..*", OWNERS),
     (r"office (programs|contents|assets)\.operation_view .*", OWNERS),
-    (r"office waitlist_api\.(create_program|update_program|publish_notice|publish_content) \w+", OWNERS),
+    (
+        r"office waitlist_api\.(create_program|update_program|publish_notice|publish_content|set_program_options) \w+",
+        OWNERS,
+    ),
     (r"office (programs|entries|invitations|grants|notices|contents|assets|people|messages|events)\..*", DESK),
     (r"office waitlist_api\..*", DESK),
 ]
 # Without a provider, these have nothing to give anyone.
 ALWAYS_404 = ("site provider.start", "site provider.callback")
-PRIVATE = ("applicant@example.com", "invited@example.com", "Private words", "private bytes", "spare@example.com")
+TAKES_NO_RECORD = r"(new-\w+|add-someone|enter.a?-?lead|mail.*me.*|list_(forms|leads|members)|create_form|add_member)$"
+PRIVATE = (
+    "applicant@example.com",
+    "invited@example.com",
+    "Private words",
+    "private bytes",
+    "spare@example.com",
+    "prospect@example.com",
+    "Ann Lee",
+)
 
 
 def allowed(call):
@@ -57,7 +77,9 @@ def email_of(person, world, acme):
         return acme.hire(Role.OWNER, "former@acme.example")[1].email_key
     if person == "other owner":
         return world.workspace("rival").owner_email
-    return {"owner": acme.owner_email, "guest": None}.get(person, f"{person}@example.com")
+    return {"owner": acme.owner_email, "assignee": "assignee@acme.example", "guest": None}.get(
+        person, f"{person}@example.com"
+    )
 
 
 def is_denial(response):
@@ -107,11 +129,14 @@ def test_staff_who_lack_the_role_get_403_and_outsiders_404(world, acme, beta):
 
 def test_another_workspaces_ids_are_not_found_under_ones_own_workspace(world, acme, beta):
     calls = every_call(world, *fill(world, acme, beta))
-    rival = world.workspace("rival").office()
+    business = world.workspace("rival")
+    rival = business.office()
     named = [call for call in calls if call.name.startswith("office") and re.search(r"[0-9a-f]{8}-", call.url)]
     before = world.dump(without=["rate_counters"])
-    for call in (call for call in named if not call.name.endswith(("new-program", "add-someone"))):
-        response = rival.write(call.method, call.url.replace("/app/acme/", "/app/rival/"))
+    for call in (call for call in named if not re.search(TAKES_NO_RECORD, call.name)):
+        response = rival.write(
+            call.method, call.url.replace("/app/acme/", "/app/rival/").replace(acme.api, business.api)
+        )
         # An empty JSON body may be refused before its record is looked for.
         assert response.status_code == 404 or (response.status_code, response.is_json) == (400, True), call
     assert len(named) > 60

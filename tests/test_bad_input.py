@@ -19,7 +19,7 @@ def calls(world, acme, beta):
 
 
 @pytest.mark.parametrize(
-    ("body", "status", "cause"),
+    ("body", "expected_status", "expected"),
     [
         (b'{"email": ', 400, "Invalid JSON"),
         (b"[" * 30_000, 400, "recursion limit"),
@@ -31,11 +31,13 @@ def calls(world, acme, beta):
     ],
     ids=["cut off", "deep", "surrogate", "not UTF-8", "huge number", "no object", "oversized"],
 )
-def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(owner, calls, body, status, cause):
+def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(owner, calls, body, expected_status, expected):
     writes = [call for call in calls if "/api/" in call.url and call.method != "GET"]
     assert len(writes) > 20
     for call in writes:
         response = owner.write(call.method, call.url, data=body, content_type="application/json")
+        cause = "16 KiB" if "/forms/f-" in call.url and len(body) > 16 * 1024 else expected
+        status = 413 if cause == "16 KiB" else expected_status
         assert (response.status_code, cause in response.json["error"]["message"]) == (status, True), call
         assert response.json["request_id"]
 
@@ -79,10 +81,28 @@ def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
 
 
 def test_hostile_text_in_a_query_string_or_header_gets_no_500(owner, calls):
-    names = ["cursor", "limit", "state", "search", "program", "from", "until", "since", "id", "back", "next", "code"]
+    names = [
+        "cursor",
+        "limit",
+        "state",
+        "search",
+        "program",
+        "from",
+        "until",
+        "since",
+        "id",
+        "back",
+        "next",
+        "code",
+        "assignee",
+        "form",
+        "owner",
+    ]
     for call in (call for call in calls if call.method == "GET" and "/do/" not in call.url):
         for name in (
-            names if call.name.endswith(("index_view", "list_entries")) else ["&".join(f"{n}=%00" for n in names)]
+            names
+            if call.name.endswith(("index_view", "list_entries", "list_leads"))
+            else ["&".join(f"{n}=%00" for n in names)]
         ):
             for text in ("%00", "%ED%A0%80", "0001-01-01", "9999-12-31"):
                 assert owner.get(f"{call.url}?{name}={text}").status_code < 500, (call, name, text)

@@ -69,7 +69,7 @@ def demo() -> None:
         sample_data.fill(installation.foyer)
         _announce(
             installation,
-            f"  Signup page   {installation.foyer.site_url}/waitlist/{sample_data.OPEN_PROGRAM}",
+            *(f"  {name:<13} {url}" for name, url in sample_data.public_pages(installation.foyer).items()),
             "\nSign in as one of the sample people. Each link works once, within an hour:\n",
             *(f"  {role:<13} {link}" for role, link in sample_data.sign_in_links(installation.foyer).items()),
             f"\nLater, sign in as {sample_data.OWNER} or any other address: mail is printed here.",

@@ -28,17 +28,21 @@ _LABELS = {
     "redeemed": "Redeemed",
     "content_updated": "Private page saved",
     "workspace_changed": "Settings changed",
+    "intake": "Inquiry",
+    "note_added": "Note",
+    "follow_up_set": "Follow-up set",
+    "follow_up_cleared": "Follow-up cleared",
     "seat_cap": "Seats",
     "queue_cap": "Queue size",
-    "hourly_cap": "Signups per hour",
+    "hourly_cap": "Limit per hour",
     "access_enabled": "Private page on",
     "asset_added": "File added",
     "asset_removed": "File removed",
 }
 _TONES = {
-    "good": ("active", "redeemed", "accepted", "delivered"),
-    "info": ("selected", "ready", "sending"),
-    "warn": ("invited", "issued", "pending", "unknown", "delayed"),
+    "good": ("active", "redeemed", "accepted", "delivered", "won"),
+    "info": ("selected", "ready", "sending", "qualified", "contacted", "proposal"),
+    "warn": ("invited", "issued", "pending", "unknown", "delayed", "new"),
     "problem": ("revoked", "bounced", "rejected"),
 }
 _TONE_OF = {code: tone for tone, codes in _TONES.items() for code in codes}

@@ -11,8 +11,9 @@ from flask.typing import ResponseReturnValue
 from backoffice.desk import stop_reading
 from backoffice.grid.operations import Operation
 from backoffice.grid.stale_edits import catch_up, fingerprints
+from config.web.forms import Form
 from config.web.mount import local_path
-from services.bulk import Outcome
+from services.bulk import Outcome, PerRow
 from services.errors import Invalid, Stale
 
 MOST_TICKED = 200
@@ -38,15 +39,15 @@ def confirm_and_run(
     initial = operation.initial(rows[0]) if rows else {}
     form = operation.form.for_request(**initial)
     form.fit(rows)
-    seen, saved = request.form.get("seen") or fingerprints(initial), {}
+    seen, saved, stale_since = request.form.get("seen") or fingerprints(initial), {}, None
     if form.submitted():
         names = {row.id: str(row) for row in rows}
         stop_reading()
         with form.showing_refusals():
             try:
-                outcomes = operation.run(ids if operation.takes_id else [], form.arguments())
+                outcomes = operation.run(ids if operation.takes_id else [], _arguments(form, ids))
             except Stale:
-                latest = operation.initial(find(ids)[0])
+                latest, stale_since = operation.initial(find(ids)[0]), form["expected_revision"].data
                 seen, saved = fingerprints(latest), catch_up(form, seen, latest)
                 raise
             _report(operation, outcomes, names)
@@ -54,7 +55,7 @@ def confirm_and_run(
             return operation.shows(outcomes, back) or redirect(onward, 303)
         rows = find(ids)
     context = {"rows": rows, "back": back, "seen": seen, "saved": saved, "warnings": operation.warns(rows)}
-    return render("grid/confirm.html", operation=operation, form=form, **context), form.status
+    return render("grid/confirm.html", operation=operation, form=form, stale_since=stale_since, **context), form.status
 
 
 def _ticked_ids(operation: Operation) -> list[UUID]:
@@ -66,6 +67,16 @@ def _ticked_ids(operation: Operation) -> list[UUID]:
     if len(ids) > most:
         raise Invalid(f"“{operation.label}” works on at most {most} at a time.")
     return ids
+
+
+def _arguments(form: Form, ids: Sequence[UUID]) -> dict[str, Any]:
+    """Each ticked row is changed only if it is still as the confirmation page saw it."""
+    if len(ids) < 2 or "expected_revision" not in form:
+        return form.arguments()
+    revisions = request.form.getlist("revision", type=int)
+    if len(revisions) != len(ids):
+        raise Invalid("This form is damaged. Check it, then send it again.")
+    return form.arguments() | {"expected_revision": PerRow(zip(ids, revisions, strict=True))}
 
 
 def _report(operation: Operation, outcomes: Sequence[Outcome], names: Mapping[UUID, str]) -> None:

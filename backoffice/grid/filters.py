@@ -1,5 +1,6 @@
 """Filters and search, read from a grid's query string."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from config.web.times import reader_zone
 from models.limits import TextLimit
 from models.waitlist import Program
 from services.errors import Invalid
+from services.guard import STAFF, Roles
 from services.people.emails import normalize_email
 
 Condition = sa.ColumnElement[bool]
@@ -29,6 +31,7 @@ class Filter:
     condition: Callable[[str], Condition]
     # Called for each request: options that Flask-Admin cached would leak between workspaces. None is a date.
     options: Callable[[], Sequence[tuple[str, str]]] | None = None
+    roles: Roles = STAFF
 
     def apply(self, value: str) -> Condition:
         try:
@@ -73,15 +76,17 @@ def search_condition(model: Any, paths: Sequence[str], typed: str) -> Condition:
         term = SEARCH.clean(typed)
     except ValueError as error:
         raise Invalid.field("search", f"This search cannot be run. {error}") from None
+    spellings = {term, unicodedata.normalize("NFC", term)}
     with suppress(ValueError):
-        term = normalize_email(term)  # an international domain is stored in its ASCII form
+        spellings.add(normalize_email(term))  # an international domain may be stored in its ASCII form
 
     def matches(owner: Any, path: str) -> Any:
         name, _, rest = path.partition(".")
         attribute = getattr(owner, name)
         if rest:
-            return attribute.has(matches(attribute.property.mapper.class_, rest))
+            through = attribute.any if attribute.property.uselist else attribute.has
+            return through(matches(attribute.property.mapper.class_, rest))
         # Key columns are collated byte by byte, where only ASCII has case.
-        return attribute.collate("default").icontains(term, autoescape=True)
+        return sa.or_(*(attribute.collate("default").icontains(each, autoescape=True) for each in sorted(spellings)))
 
     return sa.or_(*(matches(model, path) for path in paths))

@@ -1,6 +1,7 @@
-"""An event's ids and codes, in words."""
+"""An event's ids and codes, in words and as JSON."""
 
 from backoffice.grid.cells import label_of
+from config.web.api import Json, show
 from models.events import ActorKind, Event
 
 _ACTORS = {
@@ -25,3 +26,16 @@ def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else str(value).replace("_", " ")
+
+
+def present_event(found: Event) -> Json:
+    details = show(None, **found.details)
+    return show(
+        found,
+        "id",
+        "actor_kind",
+        type=found.kind,
+        actor_id=found.account_id,
+        at=found.created_at,
+        details=details,
+    )

@@ -59,3 +59,8 @@ class Operation:
         subject = {self.service.parameters[0]: subject_ids[0]} if subject_ids else {}
         result = perform(self.service, **subject, **arguments)
         return [Outcome(subject_ids[0] if subject_ids else result.id, result)]
+
+
+def at_revision(*names: str) -> Callable[[Any], Mapping[str, Any]]:
+    """An `initial` for an edit: the row's revision, and its present values for these fields."""
+    return lambda row: {"expected_revision": row.revision, **{name: getattr(row, name) for name in names}}

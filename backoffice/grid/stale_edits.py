@@ -17,14 +17,21 @@ def fingerprints(values: Mapping[str, Any]) -> str:
     return " ".join(_fingerprint(name, value) for name, value in values.items())
 
 
+def _in_words(field: Any, value: object) -> str:
+    labels = dict(getattr(field, "choices", None) or ())
+    values = value if isinstance(value, list) else [value]
+    return ", ".join(str(labels.get(each, each)) for each in values if each is not None) or "(nothing)"
+
+
 def catch_up(form: Form, seen: str, latest: Mapping[str, Any]) -> dict[str, Any]:
     """Give untouched fields their latest values. Returns what was saved meanwhile in the fields that changed."""
     original, saved = seen.split(), {}
     for name, value in latest.items():
-        if name not in form or _fingerprint(name, value) in original:
-            continue
-        field = form[name]
-        if name == "expected_revision" or _fingerprint(name, field.data) in original:
-            field.data, field.raw_data = value, None
-        saved[name] = dict(getattr(field, "choices", None) or ()).get(value, "(nothing)" if value is None else value)
+        if name == "expected_revision":
+            form[name].data, form[name].raw_data = value, None
+        elif name in form and _fingerprint(name, value) not in original:
+            field = form[name]
+            if _fingerprint(name, field.data) in original:
+                field.data, field.raw_data = value, None
+            saved[name] = _in_words(field, value)
     return saved

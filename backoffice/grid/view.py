@@ -39,6 +39,9 @@ _NO_SESSION: Any = SimpleNamespace(session=None)
 class WorkspaceView(DirectCalls, ModelView):
     model: Any
     title: str
+    # The URL and the endpoint, where the title and the table's name would not do.
+    path: str | None = None
+    endpoint_name: str | None = None
     intro = ""
     # What to do next, for a grid with no rows.
     empty = ""
@@ -68,8 +71,8 @@ class WorkspaceView(DirectCalls, ModelView):
     form = Form
 
     def __init__(self, area: str) -> None:
-        url = self.title.lower().replace(" ", "-")
-        super().__init__(self.model, _NO_SESSION, self.title, area, self.model.__tablename__, url)
+        url = self.path or self.title.lower().replace(" ", "-")
+        super().__init__(self.model, _NO_SESSION, self.title, area, self.endpoint_name or self.model.__tablename__, url)
 
     def is_accessible(self) -> bool:
         return has_role(self.access.roles)
@@ -88,6 +91,10 @@ class WorkspaceView(DirectCalls, ModelView):
     def history_about(self, row: Any) -> Condition | None:
         return events_about(row.id)
 
+    def changes_since(self, row: Any, revision: int) -> str:
+        """Markup to show beside a stale edit, where its own fields do not tell what the other person did."""
+        return ""
+
     def page_context(self, row: Any) -> dict[str, Any]:
         """More for the record's template."""
         return {}
@@ -105,7 +112,7 @@ class WorkspaceView(DirectCalls, ModelView):
         """The operations that this member may take on this row, or with no row."""
         permitted = (operation for operation in self.operations if operation.permitted)
         if row is None:
-            return [operation for operation in permitted if operation.standalone]
+            return [operation for operation in permitted if operation.standalone and operation.when(None)]
         return [
             operation
             for operation in permitted
@@ -114,7 +121,7 @@ class WorkspaceView(DirectCalls, ModelView):
 
     def operation_url(self, operation: Operation, row: Any = None) -> str:
         if row is None:
-            return url_for(f"{self.endpoint}.operation_view", action=operation.name)
+            return url_for(f"{self.model.__tablename__}.operation_view", action=operation.name, back=current_path())
         row = operation.on(row) if operation.on else row
         return url_for(f"{row.__tablename__}.operation_view", action=operation.name, id=row.id, back=current_path())
 
@@ -125,19 +132,23 @@ class WorkspaceView(DirectCalls, ModelView):
             raise NotFound
         return [found[record_id] for record_id in ids]
 
-    def _conditions(self, chosen: dict[str, str]) -> list[Condition]:
-        known: dict[str, Callable[[str], Condition]] = {option.name: option.apply for option in self.filters}
+    def offered_filters(self) -> list[Filter]:
+        return [option for option in self.filters if has_role(option.roles)]
+
+    def chosen_rows(self) -> tuple[dict[str, str], sa.Select[Any]]:
+        """The search and filters in the URL, and the rows that match them."""
+        chosen = {name: value for name, value in request.args.items() if value.strip() and name != "cursor"}
+        known: dict[str, Callable[[str], Condition]] = {option.name: option.apply for option in self.offered_filters()}
         if paths := self.column_searchable_list:
             known["search"] = lambda typed: search_condition(self.model, [str(path) for path in paths], typed)
         # Dropping a filter that we do not know would quietly widen the list to every row.
         if chosen.keys() - known.keys():
             raise Invalid("This link has a filter that this page does not know. Start again from the menu.")
-        return [known[name](value) for name, value in chosen.items()]
+        return chosen, self.rows().where(*(known[name](value) for name, value in chosen.items()))
 
     @expose("/")
     def index_view(self) -> str:
-        chosen = {name: value for name, value in request.args.items() if value.strip() and name != "cursor"}
-        query = self.rows().where(*self._conditions(chosen))
+        chosen, query = self.chosen_rows()
         page = page_of(
             reading(),
             query.options(*self.loads),
@@ -154,7 +165,6 @@ class WorkspaceView(DirectCalls, ModelView):
             count=f"More than {COUNT_LIMIT:,}" if count > COUNT_LIMIT else f"{count:,}",
             columns=self._list_columns,
             bulk_operations=[operation for operation in self.operations if operation.bulk and operation.permitted],
-            here=current_path(),
         )
 
     @expose("/<uuid:record_id>")

@@ -7,10 +7,11 @@ from uuid import UUID
 from flask import Response
 
 from backoffice.desk import perform, reading
+from backoffice.grid.history import present_event
 from backoffice.waitlist import bodies
 from backoffice.waitlist import presenters as present
 from config.web.access import Routes, staff
-from config.web.api import Body, Json, ListQuery, listing, show
+from config.web.api import Body, Json, ListQuery, show
 from models.waitlist import (
     Asset,
     Entry,
@@ -23,7 +24,6 @@ from services import waitlist
 from services.errors import NotFound
 from services.events import events_about, history
 from services.guard import DESK, OWNERS
-from services.paging import page_of
 
 routes = Routes("waitlist_api", __name__, url_prefix="/api/owner")
 PROGRAM = "/programs/<uuid:program_id>"
@@ -32,7 +32,7 @@ PROGRAM = "/programs/<uuid:program_id>"
 def _program_list(program_id: UUID, model: Any, present_one: Callable[[Any], Json]) -> Response:
     tx, asked = reading(), ListQuery.read()
     query = tx.select(model).filter_by(program_id=tx.get(Program, program_id).id)
-    return listing(page_of(tx, query, model.created_at, cursor=asked.cursor, limit=asked.limit), present_one)
+    return asked.answer(tx, query, model.created_at, present_one)
 
 
 def _entry(entry_id: UUID, program_id: UUID | None) -> Entry:
@@ -57,9 +57,7 @@ def _entry_route(method: str, suffix: str = "") -> Callable[[Callable[..., Any]]
 @routes.get("/programs")
 @staff(DESK)
 def list_programs() -> Response:
-    tx, asked = reading(), ListQuery.read()
-    page = page_of(tx, tx.select(Program), Program.created_at, cursor=asked.cursor, limit=asked.limit)
-    return listing(page, present.program)
+    return ListQuery.read().answer(reading(), reading().select(Program), Program.created_at, present.program)
 
 
 @routes.post("/programs")
@@ -87,6 +85,14 @@ def get_program(program_id: UUID) -> Json:
 @staff(OWNERS)
 def update_program(program_id: UUID) -> Json:
     return present.program(perform(waitlist.update_program, program_id=program_id, **bodies.ProgramChange.arguments()))
+
+
+@routes.put(f"{PROGRAM}/options")
+@staff(OWNERS)
+def set_program_options(program_id: UUID) -> Json:
+    return present.program(
+        perform(waitlist.set_program_options, form_id=program_id, **dict(bodies.ProgramOptions.read()))
+    )
 
 
 @routes.get(f"{PROGRAM}/notices")
@@ -132,7 +138,7 @@ def list_entries(program_id: UUID) -> Response:
         query = query.where(Entry.queued_at >= asked.since)
     if asked.before:
         query = query.where(Entry.queued_at < asked.before)
-    return listing(page_of(tx, query, Entry.queued_at, cursor=asked.cursor, limit=asked.limit), present.entry)
+    return asked.answer(tx, query, Entry.queued_at, present.entry)
 
 
 @_entry_route("GET")
@@ -143,7 +149,7 @@ def get_entry(entry_id: UUID, program_id: UUID | None = None) -> Json:
         "notice": present.notice(entry.notice),
         "invitations": [present.invitation(invitation) for invitation in entry.invitations],
         "grant": entry.grant and present.grant(entry.grant),
-        "history": [present.event(event) for event in reversed(history(reading(), events_about(entry.id)))],
+        "history": [present_event(event) for event in reversed(history(reading(), events_about(entry.id)))],
     }
 
 

@@ -3,8 +3,9 @@
 from typing import Literal
 from uuid import UUID
 
+from backoffice.public_forms import OptionsBody
 from config.web.api import Body, Instant, ListQuery
-from models.limits import Cap, Revision, Slug
+from models.limits import Cap, Revision, Slug, Title
 from models.waitlist import (
     Channel,
     ContactText,
@@ -16,7 +17,6 @@ from models.waitlist import (
     Reference,
     RetentionText,
     SelectionReason,
-    Title,
     WithdrawalBasis,
 )
 
@@ -42,6 +42,10 @@ class ProgramChange(Body):
     hourly_cap: Cap | None = None
     seat_cap: Cap | None = None
     max_invitation_days: InvitationDays | None = None
+
+
+class ProgramOptions(OptionsBody):
+    expected_revision: Revision
 
 
 class NewNotice(Body):

@@ -17,7 +17,7 @@ from backoffice.grid.operations import Operation
 from backoffice.grid.view import WorkspaceView
 from config.web.context import foyer
 from config.web.downloads import attachment
-from config.web.forms import Form, hidden_number, limited
+from config.web.forms import RevisionForm, limited
 from models.events import Event, EventKind
 from models.waitlist import Asset, Content, ContentBody, Notice
 from services import waitlist
@@ -26,8 +26,7 @@ from services.events import events_about
 EXCERPT_LENGTH = 90
 
 
-class ContentForm(Form):
-    expected_revision = hidden_number()
+class ContentForm(RevisionForm):
     body = limited("Text", ContentBody, description="Plain text. Web addresses become links.", render_kw={"rows": 14})
 
 

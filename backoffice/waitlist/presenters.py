@@ -1,7 +1,7 @@
 """The waitlist's records as staff's JSON shows them."""
 
+from backoffice.public_forms import present_options
 from config.web.api import Json, show
-from models.events import Event
 from models.waitlist import Asset, Content, Entry, Grant, Invitation, Notice, Program
 
 
@@ -10,6 +10,7 @@ def program(found: Program) -> Json:
         found,
         *("id", "slug", "title", "purpose", "revision", "signup_open", "access_enabled", "notice_version"),
         *("queue_cap", "hourly_cap", "seat_cap", "max_invitation_days", "queue_count", "created_at"),
+        options=present_options(found),
         proof="none",
         order="manual",
     )
@@ -39,6 +40,7 @@ def entry(found: Entry) -> Json:
         "queued_at",
         "created_at",
         "updated_at",
+        attribution=found.attribution and show(None, **found.attribution),
     )
 
 
@@ -63,17 +65,4 @@ def grant(found: Grant) -> Json:
         "revoked_at",
         active=active,
         granted_at=found.created_at,
-    )
-
-
-def event(found: Event) -> Json:
-    details = show(None, **found.details)
-    return show(
-        found,
-        "id",
-        "actor_kind",
-        type=found.kind,
-        actor_id=found.account_id,
-        at=found.created_at,
-        details=details,
     )

@@ -10,24 +10,21 @@ from sqlalchemy.orm import selectinload
 from backoffice.desk import reading, workspace_id
 from backoffice.grid.cells import badge, cell, record_url
 from backoffice.grid.filters import by_case
-from backoffice.grid.operations import Operation
+from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.uploads import upload_field
 from backoffice.grid.view import WorkspaceView
+from backoffice.public_forms import options_operation
 from backoffice.waitlist.content import EDIT_PRIVATE_PAGE
 from config.web.access import KIB, Family
 from config.web.context import foyer
 from config.web.cookies import viewer
-from config.web.forms import Checkbox, Form, hidden_number, limited
-from models.limits import Cap, Slug
-from models.waitlist import ContactText, Entry, InvitationDays, Program, Purpose, RetentionText, Title
+from config.web.forms import Checkbox, Form, RevisionForm, limited
+from models.limits import Cap, Slug, Title
+from models.waitlist import ContactText, Entry, InvitationDays, Program, Purpose, RetentionText
 from services import waitlist
 from services.hourly_cap import admitted_this_hour
 
 LIMITS = ("seat_cap", "queue_cap", "hourly_cap", "max_invitation_days")
-
-
-class RevisionForm(Form):
-    expected_revision = hidden_number()
 
 
 class TitleForm(Form):
@@ -96,10 +93,6 @@ class AssetForm(Form):
         return {"name": self.file.data.filename, "file": staged}
 
 
-def _revision(program: Program) -> dict[str, Any]:
-    return {"expected_revision": program.revision}
-
-
 def _current_notice(program: Program) -> dict[str, Any]:
     texts = {name: getattr(program.notice, name, "") for name in ("contact_text", "retention_text")}
     return {"expected_revision": program.notice_version or 0, **texts}
@@ -113,7 +106,7 @@ def _switch(label: str, explains: str, done: str, **setting: bool) -> Operation:
         explains,
         done,
         form=RevisionForm,
-        initial=_revision,
+        initial=at_revision(),
         fixed=setting,
         when=lambda program: getattr(program, name) != wanted and (program.content or not wanted),
         in_grid=False,
@@ -172,7 +165,7 @@ class ProgramView(WorkspaceView):
             "Signup is open. Share the public link.",
             form=OpenSignupForm,
             # Not ticked once people have joined: the page may have been turned off on purpose.
-            initial=lambda program: {**_revision(program), "access_enabled": program.queue_count == 0},
+            initial=lambda program: {"expected_revision": program.revision, "access_enabled": program.queue_count == 0},
             fixed={"signup_open": True},
             when=lambda program: program.notice_version and not program.signup_open,
         ),
@@ -183,7 +176,7 @@ class ProgramView(WorkspaceView):
             "The program is saved.",
             form=EditProgramForm,
             submit="Save",
-            initial=lambda program: _revision(program) | {name: getattr(program, name) for name in ("title", *LIMITS)},
+            initial=at_revision("title", *LIMITS),
             in_grid=False,
         ),
         Operation(
@@ -197,6 +190,7 @@ class ProgramView(WorkspaceView):
             in_grid=False,
         ),
         EDIT_PRIVATE_PAGE,
+        options_operation(waitlist.set_program_options),
         Operation(
             "Add file",
             waitlist.add_asset,

@@ -95,7 +95,8 @@ class MemberView(WorkspaceView):
         Operation(
             "Remove",
             workspaces.remove_member,
-            "They lose access to this workspace at once. What they did stays in the history.",
+            "They lose access to this workspace at once, and their open leads go back to the queue. "
+            "What they did stays in the history.",
             "Removed from the staff.",
             when=_is_current,
             danger=True,

@@ -1,6 +1,8 @@
 """How the workspace looks, and how it signs its mail."""
 
+from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sa
 import wtforms
@@ -8,23 +10,24 @@ from flask import url_for
 from flask_admin import expose
 from markupsafe import Markup
 
-from backoffice.desk import workspace_id
+from backoffice.desk import reading, workspace_id
 from backoffice.grid.cells import cell, record_url
-from backoffice.grid.operations import Operation
+from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.uploads import upload_field
 from backoffice.grid.view import WorkspaceView
+from backoffice.leads.operations import staff_choices
 from config.web.access import KIB, Family, staff
 from config.web.cookies import viewer
-from config.web.forms import Form, email_field, hidden_number, limited
+from config.web.forms import Checkbox, Checkboxes, Form, RevisionForm, email_field, limited
 from models.workspaces import Colour, Name, Workspace
-from services import mail, workspaces
+from services import leads, mail, workspaces
 from services.guard import OWNERS
+from services.leads.staff_mail import active_staff
 
 EDITABLE = ("name", "colour", "time_zone", "sender_name", "reply_to")
 
 
-class SettingsForm(Form):
-    expected_revision = hidden_number()
+class SettingsForm(RevisionForm):
     name = limited("Name", Name, description="Shown at the top of your public pages.")
     colour = limited("Colour", Colour, widget=wtforms.widgets.ColorInput(), description="Used for buttons.")
     time_zone = wtforms.SelectField(
@@ -34,6 +37,27 @@ class SettingsForm(Form):
     )
     sender_name = limited("Sender name", Name, optional=True, description="Leave it empty to use the name above.")
     reply_to = email_field("Replies go to", optional=True, description="An inbox that someone reads. Optional.")
+
+
+class LeadSettingsForm(RevisionForm):
+    lead_mails = Checkbox(
+        "Mail staff about leads",
+        description="The assignee gets a link, and so do owners and support who ask for every new inquiry.",
+    )
+    follow_ups = Checkbox(
+        "Follow-up dates", description="A lead can have a date, and is listed under Due from then on."
+    )
+    rotation = Checkboxes(
+        "Who takes turns", coerce=lambda value: UUID(str(value)), description="On forms that assign new leads in turn."
+    )
+
+    def fit(self, rows: Sequence[Workspace]) -> None:
+        self.rotation.choices = list(staff_choices())
+
+
+def _lead_settings(workspace: Workspace) -> dict[str, Any]:
+    rotation = [member.id for member in sorted(active_staff(reading()).values(), key=str) if member.takes_turns]
+    return {**at_revision("lead_mails", "follow_ups")(workspace), "rotation": rotation}
 
 
 class LogoForm(Form):
@@ -66,9 +90,19 @@ class SettingsView(WorkspaceView):
     family = Family(body_limit=workspaces.MAX_LOGO_BYTES + 64 * KIB)
     has_list = False
 
-    column_list = column_details_list = ("name", "slug", "logo", *EDITABLE[1:], "ignore_email_case")
+    column_list = column_details_list = (
+        "name",
+        "slug",
+        "logo",
+        *EDITABLE[1:],
+        "ignore_email_case",
+        "lead_mails",
+        "follow_ups",
+    )
     column_labels = {
         "slug": "Short name",
+        "lead_mails": "Mail about leads",
+        "follow_ups": "Follow-up dates",
         "reply_to": "Replies go to",
         "ignore_email_case": "Letter case in addresses",
     }
@@ -92,10 +126,17 @@ class SettingsView(WorkspaceView):
             "The settings are saved.",
             form=SettingsForm,
             submit="Save",
-            initial=lambda workspace: {
-                "expected_revision": workspace.revision,
-                **{name: getattr(workspace, name) for name in EDITABLE},
-            },
+            initial=at_revision(*EDITABLE),
+            takes_id=False,
+        ),
+        Operation(
+            "Lead settings",
+            leads.set_lead_settings,
+            "Mail about a lead holds a link, and nothing that the prospect typed.",
+            "The lead settings are saved.",
+            form=LeadSettingsForm,
+            initial=_lead_settings,
+            submit="Save",
             takes_id=False,
         ),
         Operation(

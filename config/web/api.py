@@ -1,16 +1,19 @@
 """JSON in and out: camelCase, no unknown fields, and one shape for lists."""
 
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Self, TypeVar
 
+import sqlalchemy as sa
 from flask import Response, jsonify, request
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
+from sqlalchemy.orm import InstrumentedAttribute
 from werkzeug.exceptions import UnsupportedMediaType
 
 from services.errors import Invalid
-from services.paging import DEFAULT_PAGE_SIZE, Page, PageSize
+from services.paging import DEFAULT_PAGE_SIZE, PageSize, page_of
+from services.transaction import Transaction
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -60,16 +63,20 @@ class ListQuery(_Input):
         except ValidationError as error:
             raise Invalid.from_validation(error) from None
 
+    def answer(
+        self, tx: Transaction, query: sa.Select[T], time: InstrumentedAttribute[datetime], present: Callable[[T], Json]
+    ) -> Response:
+        page = page_of(tx, query, time, cursor=self.cursor, limit=self.limit)
+        return jsonify(items=[present(item) for item in page.items], nextCursor=page.next_cursor)
+
 
 def _plain(value: Any) -> Any:
-    return value.astimezone(UTC).isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else value
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def show(record: object, *names: str, **more: Any) -> Json:
     """These attributes of a record, and any further values, under camelCase names."""
     values: Mapping[str, Any] = {**{name: getattr(record, name) for name in names}, **more}
     return {to_camel(name): _plain(value) for name, value in values.items()}
-
-
-def listing(page: Page[T], present: Callable[[T], Json]) -> Response:
-    return jsonify(items=[present(item) for item in page.items], nextCursor=page.next_cursor)

@@ -1,6 +1,7 @@
 """The one place where a refusal becomes a status, a JSON error or an error page."""
 
 import logging
+import re
 from http import HTTPStatus
 from uuid import uuid4
 
@@ -25,7 +26,9 @@ _STATUSES = {
     errors.Throttled: HTTPStatus.TOO_MANY_REQUESTS,
     errors.Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
 }
-_NOT_TYPED = {"csrf_token", "request_key", "expected_revision", "notice_version", "permission", "code", "id", "seen"}
+_NOT_TYPED = re.compile(
+    "csrf_token|request_key|(expected_)?revision|notice_version|.*Version|permission|code|id|seen|altcha|cf-.*|from_.*"
+)
 
 
 def status_of(refusal: errors.Refusal) -> int:
@@ -48,14 +51,16 @@ def _typed_text() -> list[str]:
     """What a refused form held, so that it can be copied. A form from another site gets no echo."""
     if request.method != "POST" or not g.get("body_is_ours"):
         return []
-    return [value for name, value in request.form.items() if name not in _NOT_TYPED and value.strip()]
+    return [value for name, value in request.form.items() if not _NOT_TYPED.fullmatch(name) and value.strip()]
 
 
 def _respond(status: int, refusal: errors.Refusal) -> Response:
     if _wants_json():
         error: dict[str, object] = {"code": refusal.code, "message": refusal.message}
         if refusal.fields:
-            error["fields"] = {to_camel(name): problem for name, problem in refusal.fields.items()}
+            error["fields"] = {
+                ".".join(map(to_camel, name.split("."))): problem for name, problem in refusal.fields.items()
+            }
         return make_response(jsonify(error=error, request_id=request_id()), status)
     page = render_template(
         "error.html",

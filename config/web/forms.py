@@ -116,11 +116,21 @@ def hidden_number(**options: Any) -> Any:
     return wtforms.IntegerField(validators=[validators.InputRequired()], widget=widgets.HiddenInput(), **options)
 
 
+class RevisionForm(Form):
+    expected_revision = hidden_number()
+
+
 class Checkbox(wtforms.BooleanField):
     """WTForms would take any value for a tick, even "no"."""
 
+    TICKS = ("y", "on", "true")
+
     def process_formdata(self, valuelist: list[Any]) -> None:
-        self.data = valuelist[:1] in (["y"], ["on"], ["true"])
+        self.data = bool(valuelist) and valuelist[0] in self.TICKS
+
+
+class Checkboxes(wtforms.SelectMultipleField):
+    option_widget = widgets.CheckboxInput()
 
 
 class RequestKeyField(wtforms.HiddenField):

@@ -1,4 +1,4 @@
-"""The one check in front of every route: size, session, origin, CSRF token, rate and role."""
+"""The one check in front of every route: size, session, role, origin, CSRF token and rate."""
 
 import hmac
 from datetime import timedelta
@@ -29,15 +29,15 @@ def admit() -> None:
         g.body_is_ours = request.headers.get("Origin") == origin_of(web_side().url)
     if access.signed_in:
         viewer()
-    if writes:
-        _admit_write(access)
-    if access.recently:
-        viewer().require_recent_sign_in()
     if access.roles is not None:
         admit_staff = web_side().admit_staff
         if admit_staff is None:
             raise NotFound
         admit_staff(access.roles)
+    if writes:
+        _admit_write(access)
+    if access.recently:
+        viewer().require_recent_sign_in()
 
 
 def _admit_write(access: Access) -> None:

@@ -1,25 +1,43 @@
 """The headers that every answer carries."""
 
 import secrets
+from collections import defaultdict
 
 from flask import Response, g
 
 from config.web.context import foyer, origin_of, web_side
 
+_NONE = "'none'"
+_POLICY = {
+    "default-src": "",
+    "script-src": "'self'",
+    "style-src": "'self'",
+    "img-src": "'self'",
+    "connect-src": "'self'",
+    "frame-src": "",
+    "form-action": "'self'",
+    "base-uri": "",
+    "frame-ancestors": "",
+}
+
+
+def allow(directive: str, *sources: str) -> None:
+    """Widen this one answer's Content-Security-Policy."""
+    g.setdefault("csp", defaultdict(list))[directive].extend(sources)
+
 
 def csp_nonce() -> str:
     """For the one inline style, which holds the workspace's colour."""
-    return str(g.setdefault("csp_nonce", secrets.token_urlsafe(16)))
+    nonce = secrets.token_urlsafe(16)
+    allow("style-src", f"'nonce-{nonce}'")
+    return nonce
 
 
 def _policy() -> str:
-    nonce = f" 'nonce-{g.csp_nonce}'" if "csp_nonce" in g else ""
     # A form's redirects count too, and signing in or out passes from one app to the other.
-    forms = f"{origin_of(foyer().site_url)} {origin_of(foyer().office_url)}"
-    return (
-        f"default-src 'none'; script-src 'self'; style-src 'self'{nonce}; img-src 'self'; connect-src 'self'; "
-        f"form-action 'self' {forms}; base-uri 'none'; frame-ancestors 'none'"
-    )
+    allow("form-action", origin_of(foyer().site_url), origin_of(foyer().office_url))
+    sources = {directive: " ".join([usual, *g.csp[directive]]).strip() for directive, usual in _POLICY.items()}
+    return "; ".join(f"{directive} {allowed or _NONE}" for directive, allowed in sources.items())
 
 
 def secure(response: Response) -> Response:

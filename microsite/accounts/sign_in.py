@@ -1,5 +1,7 @@
 """Signing in with a mailed link or code."""
 
+from uuid import uuid4
+
 import wtforms
 from flask import flash, jsonify, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -12,11 +14,14 @@ from config.web.context import foyer, web_side
 from config.web.cookies import csrf_token, find_viewer, viewer, with_session
 from config.web.forms import Form, email_field
 from config.web.mount import local_path
+from microsite.bot_check import examine_form
 from microsite.rendering import render, wear_brand
 from models.events import ActorKind
+from models.public_forms import BotCheck
 from services import accounts, workspaces
 from services.actors import Actor
 from services.errors import NotFound
+from services.public_forms.bots import require_human
 from services.transaction import run
 
 routes = Routes("sign_in", __name__)
@@ -65,15 +70,20 @@ def finish(result: accounts.SignedIn) -> Response:
 @anyone
 def start() -> ResponseReturnValue:
     return_path = local_path(request.args.get("next"))
+    settings = web_side().installation.settings
     wear_brand(return_path)
     current = find_viewer()
     form = EmailForm.for_request(email=current.email if current else "")
     if form.submitted():
         with form.showing_refusals():
+            if settings.sign_in_bot_check != BotCheck.OFF:
+                verdict = examine_form(settings.sign_in_bot_check, "sign-in", uuid4())
+                run(foyer(), None, require_human, settings.sign_in_bot_check, verdict)
             return mail_code(form.email.data, return_path)
-    settings = web_side().installation.settings
     provider = settings.oidc_name if settings.oidc_issuer else None
-    return render("accounts/sign_in.html", form, next=return_path, provider=provider)
+    return render(
+        "accounts/sign_in.html", form, next=return_path, provider=provider, bot_check=settings.sign_in_bot_check
+    )
 
 
 @routes.route("/sign-in/code", methods=["GET", "POST"])

@@ -1,20 +1,17 @@
 """The waitlist as JSON, for visitors and applicants."""
 
-from uuid import UUID
-
 from flask import url_for
 
 from config.web.access import Routes, anyone, signed_in
 from config.web.api import Body, Json, show
 from config.web.context import foyer
 from config.web.cookies import viewer
+from microsite.public_forms import PublicBody, submit_json
 from microsite.waitlist.programs import as_viewer, public_program
 from models.waitlist import Entry, NoticeVersion
 from services import lookups, waitlist
-from services.actors import VISITOR
 from services.errors import NotFound
 from services.people.emails import AsciiEmail
-from services.transaction import run
 from services.waitlist.admission import Permission
 
 routes = Routes("waitlist_api", __name__, url_prefix="/api")
@@ -25,8 +22,7 @@ class Agreement(Body):
     permission: Permission
 
 
-class Signup(Agreement):
-    request_key: UUID
+class Signup(PublicBody, Agreement):
     email: AsciiEmail
 
 
@@ -44,7 +40,7 @@ def program(slug: str) -> Json:
     found, notice = public_program(slug)
     if notice is None:
         raise NotFound
-    return show(found, "slug", "title", "signup_open", "notice_version") | show(
+    return show(found, "slug", "title", "signup_open", "notice_version", "bot_check") | show(
         notice, "purpose", "contact_text", "retention_text"
     )
 
@@ -53,8 +49,7 @@ def program(slug: str) -> Json:
 @anyone
 def signup(slug: str) -> tuple[Json, int]:
     arguments = Signup.arguments()
-    target = lookups.program_by_slug(foyer(), slug)
-    run(foyer(), target.workspace_id, waitlist.sign_up, VISITOR, target=target, **arguments)
+    submit_json(waitlist.sign_up, lookups.program_by_slug(foyer(), slug), "signup", arguments)
     return {"status": "accepted"}, 202
 
 

@@ -1,7 +1,5 @@
 """Joining a waitlist, seeing one's own status, leaving and rejoining."""
 
-from uuid import uuid5
-
 from flask import flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
@@ -11,13 +9,12 @@ from config.web.access import Routes, anyone, signed_in
 from config.web.context import foyer
 from config.web.cookies import find_viewer
 from config.web.forms import Checkbox, Form, RequestKeyField, email_field, hidden_number
+from microsite.public_forms import embeddable, frame_for, is_embedded, submit_form, to_thanks
 from microsite.rendering import render
 from microsite.waitlist.programs import as_viewer, public_program
 from models.waitlist import EntryState, Notice
 from services import lookups, waitlist
-from services.actors import VISITOR
 from services.errors import NotFound
-from services.transaction import run
 
 routes = Routes("waitlist", __name__, url_prefix="/waitlist/<slug:slug>")
 
@@ -48,33 +45,39 @@ class SignupForm(AgreementForm):
 
 
 @routes.route("", methods=["GET", "POST"], strict_slashes=False)
+@embeddable
 @anyone
 def signup(slug: str) -> ResponseReturnValue:
-    current = find_viewer()
+    current = None if is_embedded() else find_viewer()
     form = SignupForm.for_request(email=current.email if current else "")
     if form.submitted():
-        arguments = form.arguments()
-        # Going back and typing another address is a new request, not a reused key.
-        arguments["request_key"] = uuid5(form.request_key.data, ascii(form.email.data))
+        typed = form.arguments()
         with form.showing_refusals():
-            target = lookups.program_by_slug(foyer(), slug)
-            run(foyer(), target.workspace_id, waitlist.sign_up, VISITOR, target=target, **arguments)
-            if current and current.email == form.email.data:
-                return redirect(url_for(".status", slug=slug), 303)
-            session["joined_as"] = form.email.data
-            return redirect(url_for(".joined", slug=slug), 303)
+            submit_form(
+                waitlist.sign_up, lookups.program_by_slug(foyer(), slug), "signup", typed.pop("request_key"), **typed
+            )
+            if not is_embedded():
+                session["joined_as"] = form.email.data
+            return to_thanks(".joined", slug)
     program, notice = public_program(slug)
     form.offer(notice)
+    frame_for(program)
     return render("waitlist/signup.html", form, program=program, notice=notice)
 
 
 @routes.get("/joined")
+@embeddable
 @anyone
 def joined(slug: str) -> ResponseReturnValue:
     program, notice = public_program(slug)
     if notice is None:
         raise NotFound
-    return render("waitlist/joined.html", program=program, email=session.pop("joined_as", None))
+    current, email = (None, None) if is_embedded() else (find_viewer(), session.pop("joined_as", None))
+    if current and current.email == email and as_viewer(slug, waitlist.own_entry).state != EntryState.WAITING:
+        # The signup changed nothing, which only its own holder may learn.
+        return redirect(url_for(".status", slug=slug), 303)
+    frame_for(program)
+    return render("waitlist/joined.html", program=program, email=email)
 
 
 @routes.route("/status", methods=["GET", "POST"])

@@ -17,7 +17,7 @@ T = TypeVar("T")
 def as_viewer(slug: str, service: Callable[..., T], **arguments: Any) -> T:
     """Call an applicant's service on the program with this slug."""
     target = lookups.program_by_slug(foyer(), slug)
-    return run(foyer(), target.workspace_id, service, viewer().actor, program_id=target.program_id, **arguments)
+    return run(foyer(), target.workspace_id, service, viewer().actor, program_id=target.id, **arguments)
 
 
 def public_program(slug: str) -> tuple[Program, Notice | None]:
@@ -25,7 +25,7 @@ def public_program(slug: str) -> tuple[Program, Notice | None]:
     target = lookups.program_by_slug(foyer(), slug)
 
     def read(tx: Transaction) -> tuple[Program, Notice | None]:
-        program = tx.get(Program, target.program_id)
+        program = tx.get(Program, target.id)
         g.brand = tx.workspace if tx.workspace.active else None
         return program, program.notice if tx.workspace.active else None
 

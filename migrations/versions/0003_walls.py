@@ -12,9 +12,11 @@ down_revision = "0002"
 GRANTS = {
     "SELECT, INSERT": "events, notices, receipts",
     "SELECT, INSERT, UPDATE": (
-        "accounts, workspaces, members, people, programs, contents, entries, invitations, grants"
+        "accounts, workspaces, members, people, programs, contents, entries, invitations, grants, "
+        "forms, leads, inquiries, notes"
     ),
     "SELECT, INSERT, UPDATE, DELETE": "addresses, identities, challenges, sessions, handovers, messages, assets",
+    "SELECT, INSERT, DELETE": "spent_proofs",
     "SELECT, DELETE": "rate_counters",
 }
 WORKSPACE_TABLES = (
@@ -29,6 +31,10 @@ WORKSPACE_TABLES = (
     "entries",
     "invitations",
     "grants",
+    "forms",
+    "leads",
+    "inquiries",
+    "notes",
 )
 # A connection that has served a workspace before reads the setting as '', not as NULL.
 CURRENT = "nullif(current_setting('foyer.workspace', true), '')::uuid"
@@ -40,6 +46,8 @@ POLICIES = {
 FROZEN_COLUMNS = {
     "workspaces": "slug, ignore_email_case",
     "programs": "slug, purpose",
+    "forms": "slug",
+    "inquiries": "form_id, form_title, notice_version, notice_text",
     "messages": "kind, recipient, sender, sender_name, reply_to, subject, body",
 }
 
@@ -64,3 +72,8 @@ def upgrade() -> None:
         op.execute(f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} {refuse}")
     for table, columns in FROZEN_COLUMNS.items():
         op.execute(f"CREATE TRIGGER frozen_columns BEFORE UPDATE OF {columns} ON {table} {refuse}")
+    for table in ("inquiries", "notes"):
+        op.execute(
+            f"CREATE TRIGGER only_redaction BEFORE UPDATE ON {table} FOR EACH ROW "
+            "WHEN (NEW.redacted_at IS NULL) EXECUTE FUNCTION refuse_change()"
+        )

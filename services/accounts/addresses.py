@@ -14,8 +14,6 @@ from services.people.emails import email_key
 from services.transaction import Transaction
 
 MOST_ADDRESSES = 10
-# Two-part advisory keys never collide with the workspaces' one-part keys.
-_ADDRESS_LOCKS = 1
 
 
 def list_addresses(tx: Transaction, account_id: UUID) -> Sequence[Address]:
@@ -37,7 +35,7 @@ def account_holding(tx: Transaction, email: str) -> UUID | None:
 
 def lock_address(tx: Transaction, email: str) -> UUID | None:
     """Hold an address that may have no row yet, and say whose it is."""
-    tx.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADDRESS_LOCKS, sa.func.hashtext(email))))
+    tx.lock_name(email)
     return account_holding(tx, email)
 
 

@@ -11,6 +11,7 @@ from models.mail import MessageKind
 from services import accounts, lookups, mail, rate_limits, waitlist, workspaces
 from services.actors import SYSTEM
 from services.jobs.queue import URGENT, Job, Task
+from services.public_forms.bots import forget_spent_proofs
 from services.runtime import Foyer
 from services.transaction import run
 
@@ -19,6 +20,7 @@ Handler = Callable[[Foyer, UUID | None, UUID], None]
 SEND_CHECKS: dict[MessageKind, mail.SendCheck] = {
     MessageKind.SIGN_IN: accounts.challenge_is_open,
     MessageKind.STAFF_WELCOME: workspaces.member_is_current,
+    MessageKind.LEAD_NEWS: workspaces.member_is_current,
     MessageKind.INVITATION: waitlist.claim_invitation_mail,
 }
 HANDLERS: dict[Task, Handler] = {
@@ -48,7 +50,7 @@ def sweep(foyer: Foyer) -> None:
             pass
     for workspace_id in lookups.workspaces_with_lapsed_members(foyer):
         run(foyer, workspace_id, workspaces.expire_lapsed_members, SYSTEM)
-    for forget in (accounts.forget_expired, mail.forget_sign_in_mail, rate_limits.forget_lapsed):
+    for forget in (accounts.forget_expired, mail.forget_sign_in_mail, rate_limits.forget_lapsed, forget_spent_proofs):
         run(foyer, None, forget)
 
 

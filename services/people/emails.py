@@ -20,6 +20,8 @@ def normalize_email(typed: str) -> str:
     typed = typed.strip()
     if len(typed) > 254:
         raise ValueError(_TOO_LONG)
+    if typed.startswith('"'):
+        raise ValueError("Quoted addresses are not supported. Enter one like name@example.com.")
     local, _, domain = unicodedata.normalize("NFC", typed).partition("@")
     try:
         domain = domain.lower() if domain.isascii() else idna.encode(domain, uts46=True).decode()
@@ -28,7 +30,7 @@ def normalize_email(typed: str) -> str:
     if not (local.isprintable() and _LOCAL.fullmatch(local) and _DOMAIN.fullmatch(domain)):
         raise ValueError(_MALFORMED)
     address = f"{local}@{domain}"
-    if len(local.encode()) > 64 or len(address.encode()) > 254:
+    if len(local) > 64 or len(address) > 254:
         raise ValueError(_TOO_LONG)
     return address
 
@@ -40,6 +42,11 @@ def normalize_ascii_email(typed: str) -> str:
     if not typed.isprintable():
         raise ValueError(_MALFORMED)
     return normalize_email(typed)
+
+
+def _as_typed(typed: str) -> str:
+    normalize_email(typed)
+    return typed.strip()
 
 
 def fold_case(address: str) -> str:
@@ -54,3 +61,5 @@ def email_key(address: str, *, ignore_case: bool) -> str:
 
 Email = Annotated[str, AfterValidator(normalize_email)]
 AsciiEmail = Annotated[str, AfterValidator(normalize_ascii_email)]
+# Checked, but kept in its own spelling, to be shown. Mail goes to its normalized form.
+TypedEmail = Annotated[str, AfterValidator(_as_typed)]

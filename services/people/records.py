@@ -1,11 +1,13 @@
 """Finding a workspace's record of someone."""
 
+from collections.abc import Collection
 from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import aliased
 
+from models import Base
 from models.people import Person
 from services.people.emails import fold_case
 from services.transaction import Transaction
@@ -19,19 +21,26 @@ _find_or_create = (
 )
 
 
-def lock_person(tx: Transaction, email: str, key: str) -> UUID:
-    """Find or create the person with this email key, and hold their row."""
-    values = {
-        "id": uuid4(),
-        "workspace_id": tx.workspace_id,
-        "email": email,
-        "email_key": key,
-        "email_folded": fold_case(email),
-    }
+def address_columns(email: str | None, key: str | None) -> dict[str, str | None]:
+    return {"email": email, "email_key": key, "email_folded": key and fold_case(key)}
+
+
+def lock_person(tx: Transaction, email: str | None, key: str | None) -> UUID:
+    """Find or create the person with this email key, and hold their row. No key always makes a new one."""
+    values = {"id": uuid4(), "workspace_id": tx.workspace_id, **address_columns(email, key)}
     return tx.connection.execute(_find_or_create, values).scalar_one()
 
 
-def case_twin() -> sa.ScalarSelect[str]:
+def is_referred_to(tx: Transaction, person_id: UUID, *, apart_from: Collection[type[Base]]) -> bool:
+    """By any table that has a `person_id`, so that a new area counts without being listed. Hold the person."""
+    skipped = {model.__table__ for model in apart_from}
+    tables = [table for table in Base.metadata.tables.values() if "person_id" in table.c and table not in skipped]
+    return bool(
+        tx.connection.scalar(sa.select(sa.or_(*(sa.exists().where(t.c.person_id == person_id) for t in tables))))
+    )
+
+
+def case_twin() -> sa.ScalarSelect[str | None]:
     """For `Person.case_twin`: another person's address that differs only by letter case."""
     other = aliased(Person)
     same = other.workspace_id == Person.workspace_id, other.email_folded == Person.email_folded

@@ -20,7 +20,13 @@ from services.waitlist.invitations import (
     record_delivery,
     revoke_invitation,
 )
-from services.waitlist.programs import create_program, publish_content, publish_notice, update_program
+from services.waitlist.programs import (
+    create_program,
+    publish_content,
+    publish_notice,
+    set_program_options,
+    update_program,
+)
 from services.waitlist.seats import Seats, count_seats
 from services.waitlist.signup import sign_up
 
@@ -54,6 +60,7 @@ __all__ = [
     "revoke_grant",
     "revoke_invitation",
     "select_entry",
+    "set_program_options",
     "sign_up",
     "stage_file",
     "update_program",

@@ -116,9 +116,9 @@ def read_private_page(tx: Transaction, actor: Actor, *, program_id: UUID) -> Pri
     raise NotFound
 
 
-def read_asset(foyer: Foyer, actor: Actor, target: lookups.ProgramAddress, asset_id: UUID) -> tuple[Asset, bytes]:
+def read_asset(foyer: Foyer, actor: Actor, target: lookups.FormAddress, asset_id: UUID) -> tuple[Asset, bytes]:
     def authorized() -> Asset:
-        page = run(foyer, target.workspace_id, read_private_page, actor, program_id=target.program_id)
+        page = run(foyer, target.workspace_id, read_private_page, actor, program_id=target.id)
         for asset in page.assets:
             if asset.id == asset_id:
                 return asset

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from models.waitlist import Program
-from services.errors import Conflict, Refusal, Throttled
+from services.errors import Conflict, Throttled
 from services.hourly_cap import hour_is_full
 
 
@@ -19,9 +19,8 @@ def _agreed(permission: bool) -> bool:
 Permission = Annotated[bool, AfterValidator(_agreed)]
 
 
-def admission_refusal(program: Program, *, active: bool, notice_version: int, now: datetime) -> Refusal | None:
+def require_room(program: Program, *, active: bool, notice_version: int, now: datetime) -> None:
     if not (active and program.signup_open and notice_version == program.notice_version):
-        return Conflict("This form has closed or changed. Reload it, then try again.", code="reload")
+        raise Conflict("This form has closed or changed. Reload it, then try again.", code="reload")
     if program.queue_count >= program.queue_cap or hour_is_full(program, now):
-        return Throttled("This waitlist cannot take more signups right now. Try again later.", code="full")
-    return None
+        raise Throttled("This waitlist cannot take more signups right now. Try again later.", code="full")

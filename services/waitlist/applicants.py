@@ -14,7 +14,7 @@ from services.events import record
 from services.guard import guarded
 from services.hourly_cap import one_more
 from services.transaction import Transaction
-from services.waitlist.admission import Permission, admission_refusal
+from services.waitlist.admission import Permission, require_room
 from services.waitlist.locks import lock_entries, lock_grant
 from services.waitlist.moves import move, withdraw
 
@@ -75,8 +75,7 @@ def rejoin(
         return entry
     if any(lock_grant(tx, held) for held in entries):
         raise Conflict("You have already had access to this program, so you cannot rejoin it.", code="had_access")
-    if refusal := admission_refusal(program, active=True, notice_version=notice_version, now=tx.now):
-        raise refusal
+    require_room(program, active=True, notice_version=notice_version, now=tx.now)
     move(tx, entry, Move.REJOIN)
     entry.notice_version, entry.permission_at, entry.queued_at = notice_version, tx.now, tx.now
     program.queue_count += 1

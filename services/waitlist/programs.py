@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from models.events import EventKind
-from models.limits import Cap, Revision, Slug
+from models.limits import Cap, Revision, Slug, Title
 from models.waitlist import (
     ContactText,
     Content,
@@ -13,14 +13,16 @@ from models.waitlist import (
     Program,
     Purpose,
     RetentionText,
-    Title,
 )
 from services.actors import Actor
 from services.errors import Conflict
 from services.events import record
 from services.guard import OWNERS, guarded, require_revision
+from services.public_forms.options import options_service
 from services.transaction import Transaction
 from services.waitlist.seats import count_seats
+
+set_program_options = options_service(Program, EventKind.PROGRAM_CHANGED)
 
 
 @guarded(OWNERS)

@@ -1,5 +1,6 @@
 """The public signup. It is the hot path, so it uses Core and holds the program for one write and the commit."""
 
+from collections.abc import Mapping
 from typing import Any, cast
 from uuid import UUID, uuid4
 
@@ -9,35 +10,24 @@ from sqlalchemy.dialects.postgresql import insert
 from models.events import ActorKind, Event, EventKind
 from models.requests import Realm, Receipt
 from models.waitlist import Entry, EntryState, NoticeVersion, Program
-from models.workspaces import Workspace
 from services.actors import Actor
+from services.errors import Refusal
 from services.guard import guarded
-from services.hourly_cap import one_more
-from services.lookups import ProgramAddress
+from services.hourly_cap import lock_with_clock, one_more
+from services.lookups import FormAddress
 from services.people.emails import AsciiEmail, email_key
 from services.people.records import lock_person
+from services.public_forms.attribution import clean_attribution
+from services.public_forms.bots import NOTHING_OFFERED, Verdict, require_human
 from services.receipts import Request, receipt_values, replayed
 from services.transaction import Transaction
-from services.waitlist.admission import Permission, admission_refusal
+from services.waitlist.admission import Permission, require_room
 
-_locked = (
-    sa.select(
-        Program.signup_open,
-        Program.notice_version,
-        Program.queue_cap,
-        Program.queue_count,
-        Program.hourly_cap,
-        Program.counted_hour,
-        Program.hour_count,
-        Workspace.active,
-    )
-    .join(Workspace)
-    .where(Program.id == sa.bindparam("program"), Program.workspace_id == sa.bindparam("workspace"))
-    .with_for_update(key_share=True, of=Program)
-    .cte("locked")
+_lock_program = lock_with_clock(
+    Program,
+    *(Program.signup_open, Program.notice_version, Program.queue_cap, Program.queue_count, Program.bot_check),
+    *(Program.hourly_cap, Program.counted_hour, Program.hour_count, Program.track_source),
 )
-# The clock is read outside the locking query, and so after any wait for the lock.
-_lock_program = sa.select(_locked, sa.func.clock_timestamp().label("now"))
 
 
 def _insert_if(source: sa.CTE, model: Any, **bound_to: str) -> Any:
@@ -77,6 +67,7 @@ def _write_statement() -> sa.Select[int]:
         permission_at="now",
         queued_at="now",
         updated_at="now",
+        attribution="came_from",
     )
     entry = entry.on_conflict_do_nothing(index_elements=["email_key", "program_id"]).returning(Entry.id).cte("entry")
     counted = (
@@ -109,42 +100,50 @@ def sign_up(
     tx: Transaction,
     actor: Actor,
     *,
-    target: ProgramAddress,
+    target: FormAddress,
     request_key: UUID,
     email: AsciiEmail,
     notice_version: NoticeVersion,
     permission: Permission,
+    attribution: Mapping[str, str | None] | None = None,
+    verdict: Verdict = NOTHING_OFFERED,
 ) -> None:
     """Join a waitlist. A new address, a known one and a repeated request all return alike."""
     key = email_key(email, ignore_case=target.ignore_email_case)
-    request = Request(Realm.PUBLIC, target.program_id, request_key, (key, notice_version, permission))
+    request = Request(Realm.PUBLIC, target.id, request_key, (key, notice_version, permission))
     receipt = {f"receipt_{name}": value for name, value in receipt_values(tx, request).items()}
-    where = {"workspace": tx.workspace_id, "program": target.program_id}
 
     person_id = lock_person(tx, email, key)
-    row = tx.connection.execute(_lock_program, where).one()
+    row = tx.connection.execute(_lock_program, {"workspace": tx.workspace_id, "locked_id": target.id}).one()
     program = cast(Program, row)
-    refusal = admission_refusal(program, active=row.active, notice_version=notice_version, now=row.now)
-    if refusal is None:
-        hour, count = one_more(program, row.now)
-        values = {
-            "now": row.now,
-            "hour": hour,
-            "count": count,
-            "person": person_id,
-            "entry": uuid4(),
-            "address": email,
-            "key": key,
-            "version": notice_version,
-            "entry_state": EntryState.WAITING,
-            "event_kind": EventKind.SIGNUP,
-            "actor": ActorKind.PUBLIC,
-            "event_details": {"notice_version": notice_version},
-        }
-        key_was_new = tx.connection.scalar(_write, where | receipt | values)
-        if key_was_new:
-            return
-    # A committed key answers as it first did, whatever has closed or filled up since.
-    if not replayed(tx, request) and refusal:
-        raise refusal
-    tx.discard()
+    try:
+        require_room(program, active=row.workspace_active, notice_version=notice_version, now=row.now)
+        came_from = clean_attribution(attribution, tracked=program.track_source)
+        require_human(tx, program.bot_check, verdict)
+    except Refusal:
+        # A committed key answers as it first did, whatever has closed or filled up since.
+        if replayed(tx, request):
+            return tx.discard()
+        raise
+    hour, count = one_more(program, row.now)
+    values = {
+        "workspace": tx.workspace_id,
+        "program": target.id,
+        "now": row.now,
+        "hour": hour,
+        "count": count,
+        "person": person_id,
+        "entry": uuid4(),
+        "address": email,
+        "key": key,
+        "version": notice_version,
+        "came_from": came_from,
+        "entry_state": EntryState.WAITING,
+        "event_kind": EventKind.SIGNUP,
+        "actor": ActorKind.PUBLIC,
+        "event_details": {"notice_version": notice_version},
+    }
+    key_was_new = tx.connection.scalar(_write, receipt | values)
+    if not key_was_new and replayed(tx, request):
+        tx.discard()
+    return None

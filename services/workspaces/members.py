@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from models.events import EventKind
 from models.mail import MessageKind
 from models.workspaces import Member, MemberState, Role
-from services import accounts, lookups, mail
+from services import accounts, leads, lookups, mail
 from services.actors import SYSTEM, Actor
 from services.errors import Conflict, Invalid
 from services.events import record
@@ -123,6 +123,7 @@ def remove_member(tx: Transaction, actor: Actor, *, member_id: UUID) -> Member:
     member = _lock_current(tx, member_id)
     _require_another_owner(tx, member)
     member.state = MemberState.REMOVED
+    leads.release_leads(tx, actor, member)
     record(tx, actor, EventKind.MEMBER_REMOVED, member)
     return member
 

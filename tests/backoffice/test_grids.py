@@ -10,7 +10,7 @@ from tests.support.queries import counting_queries
 
 ENTRIES = "/app/acme/entries/"
 GRIDS = ["programs", "entries", "invitations", "access", "notices", "private-pages", "private-files"]
-GRIDS += ["people", "messages", "history", "staff"]
+GRIDS += ["people", "messages", "history", "staff", "unassigned", "my-leads", "due", "pipeline", "leads", "forms"]
 
 
 def names(page):
@@ -74,7 +74,7 @@ def test_menus_and_filter_options_are_each_workspaces_own(world, acme, owner, be
 def test_the_switcher_leads_to_the_other_workspace_with_its_own_role(world, acme, owner):
     world.workspace("rival").call(workspaces.add_member, email=acme.owner_email, role=Role.AGENT)
     assert owner.open("/app").texts("h1") == ["Choose a workspace"]
-    assert owner.open("/app/acme/").follow("Rival").texts("#menu > a") == ["Overview"]
+    assert owner.open("/app/acme/").follow("Rival").texts("#menu > a") == ["Overview", "My leads", "Pipeline"]
 
 
 def test_a_row_offers_only_what_this_role_may_do_to_it(acme, owner, beta):
@@ -92,7 +92,7 @@ def test_a_row_offers_only_what_this_role_may_do_to_it(acme, owner, beta):
 
 
 def test_every_empty_grid_says_what_to_do_next(owner):
-    for grid in set(GRIDS) - {"messages", "history", "staff"}:
+    for grid in set(GRIDS) - {"messages", "history", "staff", "pipeline"}:
         assert owner.open(f"/app/acme/{grid}/").texts(".empty p")[0].endswith("."), grid
 
 
@@ -110,7 +110,9 @@ def test_a_grid_takes_no_more_queries_for_more_rows(world, acme, owner):
         program.granted(f"granted{number}@example.com")
         program.invited(f"mailed{number}@example.com", delivery=Delivery.MAIL)
         program.add_asset()
-        acme.hire(Role.AGENT, f"agent{number}@example.com")
+        form = acme.form()
+        form.ask(f"lead{number}@example.com", assignee=acme.hire(Role.AGENT, f"agent{number}@example.com")[1])
+        form.ask(f"unassigned{number}@example.com")
 
     def queries():
         counts = {}
@@ -125,7 +127,7 @@ def test_a_grid_takes_no_more_queries_for_more_rows(world, acme, owner):
     add_rows(1)
     add_rows(2)
     assert queries() == few
-    assert max(few.values()) <= 13
+    assert max(few.values()) <= 16
 
 
 def test_a_programs_page_shows_its_link_seats_and_queue_and_what_is_missing(acme, owner, beta):

@@ -13,6 +13,7 @@ PHONE = {"width": 375, "height": 740}
 WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
 SCROLLS_SIDEWAYS = "[...document.querySelectorAll('html, .sheet')].some((box) => box.scrollWidth > box.clientWidth)"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_THIRD_PARTY_COOKIES = "--test-third-party-cookie-phaseout"
 
 expect.set_options(timeout=30_000)
 
@@ -63,7 +64,7 @@ class Person:
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=programs.chromium(), args=QUIET)
+        yield playwright.chromium.launch(executable_path=programs.chromium(), args=[*QUIET, NO_THIRD_PARTY_COOKIES])
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from models import Base
 from models.base import Holds
 from models.waitlist import Delivery
+from services import leads
 from services.transaction import Transaction, begin
 
 WITHOUT_POLICY = {
@@ -17,6 +18,7 @@ WITHOUT_POLICY = {
         "an account belongs to the installation, and is read before any workspace is known",
     ),
     "rate_counters": "keyed hashes and counts, shared by all workspaces",
+    "spent_proofs": "digests of bot proofs, which sign-in uses too",
     "alembic_version": "no request can read it",
     **dict.fromkeys(
         (f"procrastinate_{name}" for name in ("jobs", "events", "workers", "periodic_defers")),
@@ -34,6 +36,8 @@ def rival(world, beta):
     program.granted("granted@rival.example")
     program.invited("mailed@rival.example", delivery=Delivery.MAIL)
     program.add_asset()
+    form = business.form(title="theirs")
+    form.work(leads.add_note, form.ask("lead@rival.example"), body="A note")
     return program
 
 
@@ -43,7 +47,7 @@ def test_every_table_has_a_policy_or_a_reason(world):
 
 
 def test_every_text_column_says_what_it_holds():
-    plain = (sa.Uuid, sa.Integer, sa.Boolean, sa.DateTime)
+    plain = (sa.Uuid, sa.Integer, sa.Boolean, sa.DateTime, sa.Date)
     columns = [column for table in Base.metadata.tables.values() for column in table.columns]
     textual = [column for column in columns if not isinstance(column.type, plain)]
     assert "people.email" in map(str, textual)
@@ -75,7 +79,19 @@ def test_a_row_cannot_be_written_into_another_workspace(world, acme, rival):
 def test_with_the_workspace_filter_taken_out_the_apps_still_hide_other_workspaces(world, owner, rival, monkeypatch):
     monkeypatch.setattr(Transaction, "select", lambda self, model: sa.select(model))
     entry = rival.join("waiting@rival.example")
-    for grid in ("programs", "entries", "invitations", "access", "notices", "private-pages", "people", "staff"):
+    for grid in (
+        "programs",
+        "entries",
+        "invitations",
+        "access",
+        "notices",
+        "private-pages",
+        "people",
+        "staff",
+        "leads",
+        "pipeline",
+        "forms",
+    ):
         page = owner.open(f"/app/acme/{grid}/")
         assert page.status == 200
         assert "rival" not in page.text, grid
@@ -117,3 +133,17 @@ def test_the_invariants_of_an_invitation_are_constraints_too(world, beta):
     second = f"INSERT INTO invitations (id, code_digest, {columns}) SELECT %s, %s, {columns} FROM invitations"
     with pytest.raises(psycopg.errors.UniqueViolation, match="uq_invitations_issued"):
         world.sql(second, uuid4(), bytes(32))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE inquiries SET question = 'Other'",
+        "UPDATE inquiries SET notice_version = 9, redacted_at = now()",
+        "UPDATE notes SET body = 'Other'",
+    ],
+)
+def test_only_redaction_changes_an_inquiry_or_a_note(world, form, change):
+    form.work(leads.add_note, form.ask(), body="A note")
+    with pytest.raises(psycopg.errors.RestrictViolation):
+        world.sql(change)

@@ -27,7 +27,7 @@ class Page:
         return [" ".join(found.get_text(" ").split()) for found in self.html.select(selector)]
 
     def value(self, name):
-        field = self.html.select_one(f"[name={name}]")
+        field = self.html.select_one(f"[name='{name}']")
         return field.get_text().lstrip("\r\n") if field.name == "textarea" else field.get("value")
 
     def _labelled(self, tag, label):
@@ -39,18 +39,21 @@ class Page:
     def follow(self, label):
         return self.client.open(urljoin(self.url, self._labelled("a", label)["href"]))
 
-    def press(self, label, **typed):
+    def press(self, label, /, **typed):
         """Submit a button's form as it stands, with these fields changed. None leaves a box unticked."""
         button = self._labelled("button", label)
         form = button.find_parent("form")
-        fields = {}
+        fields = {button["name"]: button["value"]} if button.has_attr("name") else {}
         for field in form.select("input[name], textarea[name], select[name]"):
             if field.name == "select":
                 fields[field["name"]] = (field.select_one("[selected]") or field.option)["value"]
             elif field.name == "textarea":
                 fields[field["name"]] = field.get_text().lstrip("\r\n")
             elif field.get("type") not in ("checkbox", "radio") or field.has_attr("checked"):
-                fields[field["name"]] = field.get("value", "")
+                value, earlier = field.get("value", ""), fields.get(field["name"])
+                fields[field["name"]] = (
+                    value if earlier is None else [*([earlier] if isinstance(earlier, str) else earlier), value]
+                )
         fields = {name: value for name, value in (fields | typed).items() if value is not None}
         target = urljoin(self.url, button.get("formaction") or form.get("action", ""))
         if form.get("method") == "post":
@@ -92,7 +95,11 @@ class Client:
         base = self._base(self._absolute(target))
         if not self.tokens.get(base):
             path = "/api/me/csrf" if base == self.site_url else "/api/staff/csrf"
-            self.tokens[base] = self.send("GET", base + path).json.get("csrfToken", "")
+            answer = self.send("GET", base + path)
+            # Someone who is on no staff gets a token only for signing out, on a page.
+            self.tokens[base] = (
+                self.open("/app").value("csrf_token") if answer.status_code == 404 else answer.json.get("csrfToken", "")
+            )
         return {"Origin": origin_of(base), "X-CSRF-Token": self.tokens[base]}
 
     def get(self, target, **options):

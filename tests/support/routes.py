@@ -9,7 +9,7 @@ from models.waitlist import Delivery
 from models.workspaces import Role
 from services import workspaces
 
-STATIC_FILES = {"entrance.static": "office.css", "shared.static": "foyer.css"}
+STATIC_FILES = {"entrance.static": "office.css", "shared.static": "foyer.css", "bot_check.static": "embed.js"}
 
 
 class Call(NamedTuple):
@@ -30,10 +30,20 @@ def fill(world, acme, beta):
     asset, grant = beta.add_asset(), beta.granted("applicant@example.com")
     invitation = beta.invited("invited@example.com", delivery=Delivery.MAIL).invitation
     spare = acme.call(workspaces.add_member, email="spare@example.com", role=Role.AGENT)
+    form = acme.form()
+    acme.turn_on(follow_ups=True)
+    lead = form.ask("prospect@example.com", assignee=acme.hire(Role.AGENT, "assignee@acme.example")[1])
     ids = {table: world.value(f"SELECT id FROM {table}") for table in ("notices", "contents", "people", "addresses")}
     ids |= {"programs": beta.id, "entries": grant.entry_id, "invitations": invitation.id, "grants": grant.id}
     ids |= {"assets": asset.id, "messages": invitation.message_id, "members": spare.id, "workspaces": acme.id}
+    ids |= {"forms": form.id, "leads": lead.id, "people": lead.person_id}
     values = {
+        "workspace_id": acme.id,
+        "form_id": form.id,
+        "form_slug": form.slug,
+        "lead_id": lead.id,
+        "person_id": lead.person_id,
+        "member_id": spare.id,
         "workspace": "acme",
         "slug": "beta",
         "checksum": world.value("SELECT logo_checksum FROM workspaces"),
@@ -57,6 +67,7 @@ def every_call(world, ids, values):
             grid = rule.endpoint.partition(".")[0]
             known = values | {"record_id": ids.get(grid), "filename": STATIC_FILES.get(rule.endpoint)}
             known |= {"slug": "acme"} if rule.endpoint == "shared.logo" else {}
+            known |= {"slug": values["form_slug"]} if grid.startswith("inquiry") else {}
             view = getattr(app.view_functions[rule.endpoint], "__self__", None)
             actions = (
                 [operation.name for operation in view.operations if not operation.on]

@@ -11,14 +11,18 @@ from psycopg.rows import namedtuple_row
 from backoffice.app import create_app as create_office
 from microsite.app import create_app as create_site
 from models.events import ActorKind
+from models.leads import FieldKind, InquiryForm, Lead
+from models.public_forms import BotCheck
 from models.waitlist import Delivery, Entry, Program, SelectionReason
 from models.workspaces import Role
-from services import accounts, lookups, waitlist, workspaces
+from services import accounts, leads, lookups, waitlist, workspaces
 from services.actors import OPERATOR, VISITOR, Actor
 from services.jobs.worker import build_worker
 from services.transaction import run
 from tests.support.client import Client
 from tests.support.processes import read_mail
+
+OFF = {"embed_origins": [], "track_source": False, "bot_check": BotCheck.OFF}
 
 
 def build_apps(installation):
@@ -110,6 +114,7 @@ class Business:
 
     def __init__(self, world, slug, **options):
         self.world, self.slug, self.id = world, slug, uuid4()
+        self.api = f"/api/staff/workspaces/{self.id}"
         self.owner_email = f"owner@{slug}.example"
         self.owner = world.account(self.owner_email, ActorKind.STAFF)
         details = {"slug": slug, "name": slug.title(), "owner": self.owner_email, **options}
@@ -132,6 +137,14 @@ class Business:
 
     def program(self, slug="beta", **options):
         return Waitlist(self, slug, **options)
+
+    def form(self, **options):
+        return Inquiries(self, **options)
+
+    def turn_on(self, *, lead_mails=False, follow_ups=False, rotation=()):
+        revision = self.world.value("SELECT revision FROM workspaces WHERE id = %s", self.id)
+        settings = {"lead_mails": lead_mails, "follow_ups": follow_ups, "rotation": [member.id for member in rotation]}
+        self.call(leads.set_lead_settings, expected_revision=revision, **settings)
 
 
 class Waitlist:
@@ -157,6 +170,9 @@ class Waitlist:
 
     def change(self, **changes):
         return self.call(waitlist.update_program, program_id=self.id, expected_revision=self.row.revision, **changes)
+
+    def set_options(self, **options):
+        self.call(waitlist.set_program_options, form_id=self.id, expected_revision=self.row.revision, **OFF | options)
 
     def signup_arguments(self, email, key=None, version=1):
         agreed = {"notice_version": version, "permission": True}
@@ -188,3 +204,65 @@ class Waitlist:
     def add_asset(self, name="guide.pdf", content=b"private bytes"):
         staged = waitlist.stage_file(self.world.foyer, self.business.id, self.business.owner, content)
         return self.call(waitlist.add_asset, program_id=self.id, name=name, file=staged)
+
+
+class Inquiries:
+    """One published inquiry form."""
+
+    NOTICE = "We keep this for a year, to answer you."
+
+    def __init__(self, business, **options):
+        self.business, self.world, self.call = business, business.world, business.call
+        form = self.call(
+            leads.create_form, **{"title": "Ask us", "notice_text": self.NOTICE, "active": True, **options}
+        )
+        self.id, self.slug = form.id, form.slug
+        self.page, self.api = f"/f/{form.slug}", f"/api/public/forms/{form.slug}/submissions"
+
+    @property
+    def row(self):
+        return self.business.get(InquiryForm, self.id)
+
+    def change(self, **changes):
+        return self.call(leads.update_form, form_id=self.id, expected_revision=self.row.revision, **changes)
+
+    def set_options(self, **options):
+        self.call(leads.set_form_options, form_id=self.id, expected_revision=self.row.revision, **OFF | options)
+
+    def add_field(self, label, kind, *, required=False, choices=()):
+        self.call(
+            leads.add_field,
+            form_id=self.id,
+            label=label,
+            kind=FieldKind(kind),
+            required=required,
+            choices=list(choices),
+        )
+
+    def body(self, email="ann@example.com", **changes):
+        typed = {"name": "Ann Lee", "email": email, "question": "How much is it?"}
+        return {"formStateVersion": self.row.revision, "requestKey": str(uuid4()), **typed, **changes}
+
+    def post(self, body):
+        return self.world.guest().send("POST", self.api, json=body)
+
+    def arguments(self, email="ann@example.com", **changes):
+        target = lookups.form_by_slug(self.world.foyer, self.slug)
+        typed = {"name": "Ann Lee", "email": email, "question": "How much is it?"}
+        return {"target": target, "form_revision": self.row.revision, "request_key": uuid4(), **typed, **changes}
+
+    def ask(self, email="ann@example.com", *, assignee=None, **changes):
+        """Send an inquiry, and return its lead."""
+        self.call(leads.submit_inquiry, VISITOR, **self.arguments(email, **changes))
+        lead = self.business.get(Lead, self.world.value("SELECT lead_id FROM inquiries ORDER BY created_at DESC"))
+        return self.work(leads.assign_lead, lead, assignee_id=assignee.id) if assignee else lead
+
+    def fresh(self, lead):
+        return self.business.get(Lead, lead.id)
+
+    def at(self, lead):
+        """The arguments that name a lead as it is now."""
+        return {"lead_id": lead.id, "expected_revision": self.fresh(lead).revision}
+
+    def work(self, service, lead, actor=None, **arguments):
+        return self.call(service, actor, **self.at(lead), **arguments)

@@ -1,25 +1,18 @@
-"""The demo's sample data. Nobody in it exists, and all of it goes through the real services."""
+"""A sample program, with people at every stage of its queue."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from models.events import ActorKind
 from models.waitlist import Delivery, Entry, Program, SelectionReason
-from models.workspaces import Role
-from services import accounts, lookups, waitlist, workspaces
-from services.actors import OPERATOR, VISITOR, Actor
+from services import lookups, waitlist
+from services.actors import VISITOR, Actor
 from services.bulk import run_batch
-from services.errors import NotFound
 from services.runtime import Foyer
 from services.transaction import run
 
-WORKSPACE = "sample"
 OPEN_PROGRAM = "sample-beta"
-OWNER = "owner@example.com"
-SUPPORT = "support@example.com"
 CLIENT = "client@example.com"
 APPLICANTS = [f"sample-{number:02}@example.{ending}" for number, ending in enumerate(["com", "org", "net"] * 8, 1)]
 
@@ -30,32 +23,6 @@ Only people who have redeemed an invitation can read this page. Put here whateve
 a download link, a booking code, or the address of your test site.
 
 https://example.com/getting-started"""
-
-
-def _account(foyer: Foyer, email: str, kind: ActorKind) -> Actor:
-    token = run(foyer, None, accounts.issue_sign_in_link, email=email).rpartition("/")[2]
-    actor = Actor(kind, run(foyer, None, accounts.sign_in_with_link, token).account_id)
-    workspaces.bind_pending_members(foyer, actor)
-    return actor
-
-
-def fill(foyer: Foyer) -> None:
-    """Does nothing after the first time, so whatever was tried in the demo is still there."""
-    with suppress(NotFound):
-        lookups.workspace_by_slug(foyer, WORKSPACE)
-        return
-    owner = _account(foyer, OWNER, ActorKind.STAFF)
-    support = _account(foyer, SUPPORT, ActorKind.STAFF)
-    workspace_id = uuid4()
-    details: dict[str, Any] = {
-        "slug": WORKSPACE,
-        "name": "Sample Studio",
-        "owner": OWNER,
-        "ignore_email_case": True,
-    }
-    run(foyer, workspace_id, workspaces.create_workspace, OPERATOR, **details)
-    run(foyer, workspace_id, workspaces.add_member, owner, email=SUPPORT, role=Role.SUPPORT)
-    _work_the_queue(foyer, workspace_id, support, _open_program(foyer, workspace_id, owner))
 
 
 def _open_program(foyer: Foyer, workspace_id: UUID, owner: Actor) -> Program:
@@ -94,7 +61,10 @@ def _open_program(foyer: Foyer, workspace_id: UUID, owner: Actor) -> Program:
     return program
 
 
-def _work_the_queue(foyer: Foyer, workspace_id: UUID, support: Actor, program: Program) -> None:
+def fill_waitlist(
+    foyer: Foyer, workspace_id: UUID, *, owner: Actor, support: Actor, account: Callable[[str], Actor]
+) -> None:
+    program = _open_program(foyer, workspace_id, owner)
     target = lookups.program_by_slug(foyer, program.slug)
     for email in (CLIENT, *APPLICANTS):
         run(
@@ -127,12 +97,4 @@ def _work_the_queue(foyer: Foyer, workspace_id: UUID, support: Actor, program: P
     invitation_ids = [one.invitation.id for one in issued]
     each(waitlist.record_delivery, invitation_ids, request_key=uuid4(), channel="Sample data")
     for entry, one in zip(queue[:2], issued, strict=False):
-        waitlist.redeem(foyer, _account(foyer, entry.email, ActorKind.RECIPIENT), code=one.code)
-
-
-def sign_in_links(foyer: Foyer) -> dict[str, str]:
-    people = {"Owner": (OWNER, "/sign-in/office"), "Support": (SUPPORT, "/sign-in/office"), "Client": (CLIENT, "/")}
-    return {
-        role: run(foyer, None, accounts.issue_sign_in_link, email=email, return_path=path)
-        for role, (email, path) in people.items()
-    }
+        waitlist.redeem(foyer, account(entry.email), code=one.code)

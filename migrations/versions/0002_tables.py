@@ -1,4 +1,4 @@
-"""The tables of accounts, workspaces, people, mail, events and the waitlist."""
+"""The tables of accounts, workspaces, people, mail, events, the waitlist and leads."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,6 +24,12 @@ def upgrade() -> None:
         prefixes=["UNLOGGED"],
     )
     op.create_table(
+        "spent_proofs",
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
+        sa.Column("forget_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_spent_proofs"),
+    )
+    op.create_table(
         "workspaces",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -36,11 +42,12 @@ def upgrade() -> None:
         sa.Column("time_zone", sa.Text(), nullable=False),
         sa.Column("sender_name", sa.Text(), nullable=True),
         sa.Column("reply_to", sa.Text(), nullable=True),
+        sa.Column("lead_mails", sa.Boolean(), nullable=False),
+        sa.Column("follow_ups", sa.Boolean(), nullable=False),
         sa.Column("logo", sa.LargeBinary(), nullable=True),
         sa.Column("logo_checksum", sa.Text(), nullable=True),
         sa.CheckConstraint(
-            "char_length(colour) BETWEEN 1 AND 7 AND colour ~ '^#[0-9a-fA-F]{6}$'",
-            name=op.f("ck_workspaces_colour"),
+            "char_length(colour) BETWEEN 1 AND 7 AND colour ~ '^#[0-9a-fA-F]{6}$'", name=op.f("ck_workspaces_colour")
         ),
         sa.CheckConstraint(
             "char_length(slug) BETWEEN 3 AND 60 AND slug ~ '^[a-z0-9-]+$'", name=op.f("ck_workspaces_slug")
@@ -74,12 +81,7 @@ def upgrade() -> None:
         sa.Column(
             "purpose",
             sa.Enum(
-                "sign_in",
-                "add_address",
-                name="proofpurpose",
-                native_enum=False,
-                create_constraint=True,
-                length=40,
+                "sign_in", "add_address", name="proofpurpose", native_enum=False, create_constraint=True, length=40
             ),
             nullable=False,
         ),
@@ -139,6 +141,8 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("takes_turns", sa.Boolean(), nullable=False),
+        sa.Column("wants_inquiry_mail", sa.Boolean(), nullable=False),
         sa.CheckConstraint("state <> 'active' OR account_id IS NOT NULL", name=op.f("ck_members_bound")),
         sa.CheckConstraint("char_length(email_key) BETWEEN 3 AND 254", name=op.f("ck_members_email_key")),
         sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name="fk_members_accounts"),
@@ -166,13 +170,17 @@ def upgrade() -> None:
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("workspace_id", sa.Uuid(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("email", sa.Text(), nullable=False),
-        sa.Column("email_key", sa.Text(collation="C"), nullable=False),
-        sa.Column("email_folded", sa.Text(collation="C"), nullable=False),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("email_key", sa.Text(collation="C"), nullable=True),
+        sa.Column("email_folded", sa.Text(collation="C"), nullable=True),
         sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("revision", sa.BigInteger(), server_default="1", nullable=False),
+        sa.Column("redacted_at", sa.DateTime(timezone=True), nullable=True),
         sa.CheckConstraint("char_length(email) BETWEEN 3 AND 254", name=op.f("ck_people_email")),
         sa.CheckConstraint("char_length(email_key) BETWEEN 3 AND 254", name=op.f("ck_people_email_key")),
         sa.CheckConstraint("char_length(name) BETWEEN 1 AND 120", name=op.f("ck_people_name")),
+        sa.CheckConstraint("num_nonnulls(email, email_key, email_folded) IN (0, 3)", name=op.f("ck_people_address")),
+        sa.CheckConstraint("redacted_at IS NULL OR num_nonnulls(email, name) = 0", name=op.f("ck_people_redacted")),
         sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], name="fk_people_workspaces"),
         sa.PrimaryKeyConstraint("id", name="pk_people"),
         sa.UniqueConstraint("workspace_id", "email_key", name="uq_people_workspace_id_email_key"),
@@ -199,10 +207,30 @@ def upgrade() -> None:
         sa.Column("hourly_cap", sa.Integer(), nullable=False),
         sa.Column("counted_hour", sa.DateTime(timezone=True), nullable=True),
         sa.Column("hour_count", sa.Integer(), nullable=False),
+        sa.Column("embed_origins", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("thank_you_text", sa.Text(), nullable=True),
+        sa.Column("redirect_url", sa.Text(), nullable=True),
+        sa.Column("track_source", sa.Boolean(), nullable=False),
+        sa.Column(
+            "bot_check",
+            sa.Enum(
+                "off",
+                "honeypot",
+                "altcha",
+                "turnstile",
+                name="botcheck",
+                native_enum=False,
+                create_constraint=True,
+                length=40,
+            ),
+            nullable=False,
+        ),
         sa.CheckConstraint(
             "char_length(slug) BETWEEN 3 AND 60 AND slug ~ '^[a-z0-9-]+$'", name=op.f("ck_programs_slug")
         ),
         sa.CheckConstraint("char_length(purpose) BETWEEN 1 AND 1000", name=op.f("ck_programs_purpose")),
+        sa.CheckConstraint("char_length(redirect_url) BETWEEN 1 AND 500", name=op.f("ck_programs_redirect_url")),
+        sa.CheckConstraint("char_length(thank_you_text) BETWEEN 1 AND 1000", name=op.f("ck_programs_thank_you_text")),
         sa.CheckConstraint("char_length(title) BETWEEN 1 AND 120", name=op.f("ck_programs_title")),
         sa.CheckConstraint("hourly_cap BETWEEN 1 AND 100000", name=op.f("ck_programs_hourly_cap")),
         sa.CheckConstraint("max_invitation_days BETWEEN 1 AND 30", name=op.f("ck_programs_max_invitation_days")),
@@ -265,9 +293,7 @@ def upgrade() -> None:
         sa.Column("sha256", sa.LargeBinary(), nullable=False),
         sa.CheckConstraint("char_length(name) BETWEEN 1 AND 200 AND name ~ '^[^/\\\\]+$'", name=op.f("ck_assets_name")),
         sa.ForeignKeyConstraint(
-            ["workspace_id", "program_id"],
-            ["programs.workspace_id", "programs.id"],
-            name="fk_assets_programs",
+            ["workspace_id", "program_id"], ["programs.workspace_id", "programs.id"], name="fk_assets_programs"
         ),
         sa.PrimaryKeyConstraint("id", name="pk_assets"),
     )
@@ -283,9 +309,7 @@ def upgrade() -> None:
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
         sa.CheckConstraint("char_length(body) BETWEEN 1 AND 20000", name=op.f("ck_contents_body")),
         sa.ForeignKeyConstraint(
-            ["workspace_id", "program_id"],
-            ["programs.workspace_id", "programs.id"],
-            name="fk_contents_programs",
+            ["workspace_id", "program_id"], ["programs.workspace_id", "programs.id"], name="fk_contents_programs"
         ),
         sa.PrimaryKeyConstraint("id", name="pk_contents"),
         sa.UniqueConstraint("program_id", name="uq_contents_program_id"),
@@ -305,6 +329,7 @@ def upgrade() -> None:
                 "member_role_changed",
                 "member_removed",
                 "member_expired",
+                "member_mail_changed",
                 "test_mail_queued",
                 "mail_retried",
                 "program_created",
@@ -325,6 +350,17 @@ def upgrade() -> None:
                 "invite_expired",
                 "redeemed",
                 "grant_revoked",
+                "form_created",
+                "form_changed",
+                "intake",
+                "lead_assigned",
+                "stage_changed",
+                "note_added",
+                "follow_up_set",
+                "follow_up_cleared",
+                "lead_redacted",
+                "contact_corrected",
+                "contact_redacted",
                 name="eventkind",
                 native_enum=False,
                 length=40,
@@ -353,8 +389,7 @@ def upgrade() -> None:
         sa.Column("program_id", sa.Uuid(), nullable=True),
         sa.Column("details", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.CheckConstraint(
-            "jsonb_typeof(details) = 'object' AND pg_column_size(details) <= 512",
-            name=op.f("ck_events_details"),
+            "jsonb_typeof(details) = 'object' AND pg_column_size(details) <= 512", name=op.f("ck_events_details")
         ),
         sa.ForeignKeyConstraint(
             ["workspace_id", "member_id"], ["members.workspace_id", "members.id"], name="fk_events_members"
@@ -363,9 +398,7 @@ def upgrade() -> None:
             ["workspace_id", "person_id"], ["people.workspace_id", "people.id"], name="fk_events_people"
         ),
         sa.ForeignKeyConstraint(
-            ["workspace_id", "program_id"],
-            ["programs.workspace_id", "programs.id"],
-            name="fk_events_programs",
+            ["workspace_id", "program_id"], ["programs.workspace_id", "programs.id"], name="fk_events_programs"
         ),
         sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], name="fk_events_workspaces"),
         sa.PrimaryKeyConstraint("id", name="pk_events"),
@@ -378,6 +411,57 @@ def upgrade() -> None:
     )
     op.create_index("ix_events_subject_id_created_at_id", "events", ["subject_id", "created_at", "id"])
     op.create_index("ix_events_workspace_id_created_at_id", "events", ["workspace_id", "created_at", "id"])
+    op.create_table(
+        "forms",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("slug", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("notice_text", sa.Text(), nullable=False),
+        sa.Column("notice_version", sa.Integer(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("hourly_cap", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("extra_fields", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("round_robin", sa.Boolean(), nullable=False),
+        sa.Column("last_turn_id", sa.Uuid(), nullable=True),
+        sa.Column("counted_hour", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("hour_count", sa.Integer(), nullable=False),
+        sa.Column("embed_origins", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("thank_you_text", sa.Text(), nullable=True),
+        sa.Column("redirect_url", sa.Text(), nullable=True),
+        sa.Column("track_source", sa.Boolean(), nullable=False),
+        sa.Column(
+            "bot_check",
+            sa.Enum(
+                "off",
+                "honeypot",
+                "altcha",
+                "turnstile",
+                name="botcheck",
+                native_enum=False,
+                create_constraint=True,
+                length=40,
+            ),
+            nullable=False,
+        ),
+        sa.CheckConstraint("char_length(slug) BETWEEN 3 AND 60 AND slug ~ '^[a-z0-9-]+$'", name=op.f("ck_forms_slug")),
+        sa.CheckConstraint("char_length(description) BETWEEN 0 AND 500", name=op.f("ck_forms_description")),
+        sa.CheckConstraint("char_length(notice_text) BETWEEN 20 AND 2000", name=op.f("ck_forms_notice_text")),
+        sa.CheckConstraint("char_length(redirect_url) BETWEEN 1 AND 500", name=op.f("ck_forms_redirect_url")),
+        sa.CheckConstraint("char_length(thank_you_text) BETWEEN 1 AND 1000", name=op.f("ck_forms_thank_you_text")),
+        sa.CheckConstraint("char_length(title) BETWEEN 1 AND 120", name=op.f("ck_forms_title")),
+        sa.CheckConstraint("hourly_cap BETWEEN 1 AND 10000", name=op.f("ck_forms_hourly_cap")),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "last_turn_id"], ["members.workspace_id", "members.id"], name="fk_forms_members"
+        ),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], name="fk_forms_workspaces"),
+        sa.PrimaryKeyConstraint("id", name="pk_forms"),
+        sa.UniqueConstraint("slug", name="uq_forms_slug"),
+        sa.UniqueConstraint("workspace_id", "id", name="uq_forms_workspace_id_id"),
+    )
     op.create_table(
         "handovers",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -392,6 +476,58 @@ def upgrade() -> None:
     )
     op.create_index("ix_handovers_session_id", "handovers", ["session_id"])
     op.create_table(
+        "leads",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("person_id", sa.Uuid(), nullable=False),
+        sa.Column("assignee_id", sa.Uuid(), nullable=True),
+        sa.Column(
+            "stage",
+            sa.Enum(
+                "new",
+                "qualified",
+                "contacted",
+                "proposal",
+                "won",
+                "lost",
+                name="stage",
+                native_enum=False,
+                create_constraint=True,
+                length=40,
+            ),
+            nullable=False,
+        ),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("inquiry_count", sa.Integer(), nullable=False),
+        sa.Column("follow_up_on", sa.Date(), nullable=True),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("redacted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint("(stage IN ('won', 'lost')) = (closed_at IS NOT NULL)", name=op.f("ck_leads_closed")),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "assignee_id"], ["members.workspace_id", "members.id"], name="fk_leads_members"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "person_id"], ["people.workspace_id", "people.id"], name="fk_leads_people"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_leads"),
+        sa.UniqueConstraint("workspace_id", "id", name="uq_leads_workspace_id_id"),
+        sa.UniqueConstraint("workspace_id", "person_id", "id", name="uq_leads_workspace_id_person_id_id"),
+    )
+    op.create_index(
+        "ix_leads_workspace_id_assignee_id_created_at_id", "leads", ["workspace_id", "assignee_id", "created_at", "id"]
+    )
+    op.create_index("ix_leads_workspace_id_created_at_id", "leads", ["workspace_id", "created_at", "id"])
+    op.create_index(
+        "ix_leads_workspace_id_follow_up_on",
+        "leads",
+        ["workspace_id", "follow_up_on"],
+        postgresql_where="follow_up_on IS NOT NULL",
+    )
+    op.create_index("ix_leads_workspace_id_stage_created_at_id", "leads", ["workspace_id", "stage", "created_at", "id"])
+    op.create_index("uq_leads_open", "leads", ["person_id"], unique=True, postgresql_where="closed_at IS NULL")
+    op.create_table(
         "messages",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("workspace_id", sa.Uuid(), nullable=True),
@@ -403,6 +539,7 @@ def upgrade() -> None:
                 "staff_welcome",
                 "test",
                 "invitation",
+                "lead_news",
                 name="messagekind",
                 native_enum=False,
                 length=40,
@@ -487,9 +624,7 @@ def upgrade() -> None:
         sa.CheckConstraint("char_length(retention_text) BETWEEN 1 AND 1000", name=op.f("ck_notices_retention_text")),
         sa.CheckConstraint("version BETWEEN 1 AND 2147483647", name=op.f("ck_notices_version")),
         sa.ForeignKeyConstraint(
-            ["workspace_id", "program_id"],
-            ["programs.workspace_id", "programs.id"],
-            name="fk_notices_programs",
+            ["workspace_id", "program_id"], ["programs.workspace_id", "programs.id"], name="fk_notices_programs"
         ),
         sa.PrimaryKeyConstraint("id", name="pk_notices"),
         sa.UniqueConstraint("workspace_id", "program_id", "version", name="uq_notices_workspace_id_program_id_version"),
@@ -524,6 +659,7 @@ def upgrade() -> None:
         ),
         sa.Column("queued_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("attribution", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.CheckConstraint("char_length(email) BETWEEN 3 AND 254", name=op.f("ck_entries_email")),
         sa.CheckConstraint("char_length(email_key) BETWEEN 3 AND 254", name=op.f("ck_entries_email_key")),
         sa.ForeignKeyConstraint(
@@ -541,6 +677,68 @@ def upgrade() -> None:
     op.create_index("ix_entries_person_id", "entries", ["person_id"])
     op.create_index("ix_entries_program_id_state_queued_at_id", "entries", ["program_id", "state", "queued_at", "id"])
     op.create_index("ix_entries_workspace_id_queued_at_id", "entries", ["workspace_id", "queued_at", "id"])
+    op.create_table(
+        "inquiries",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("person_id", sa.Uuid(), nullable=False),
+        sa.Column("lead_id", sa.Uuid(), nullable=False),
+        sa.Column("form_id", sa.Uuid(), nullable=True),
+        sa.Column("form_title", sa.Text(), nullable=True),
+        sa.Column("notice_version", sa.Integer(), nullable=True),
+        sa.Column("notice_text", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("question", sa.Text(), nullable=True),
+        sa.Column("answers", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("attribution", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("redacted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint(
+            "(redacted_at IS NULL) = (question IS NOT NULL AND name IS NOT NULL)", name=op.f("ck_inquiries_whole")
+        ),
+        sa.CheckConstraint("char_length(email) BETWEEN 3 AND 254", name=op.f("ck_inquiries_email")),
+        sa.CheckConstraint("char_length(form_title) BETWEEN 1 AND 120", name=op.f("ck_inquiries_form_title")),
+        sa.CheckConstraint("char_length(name) BETWEEN 1 AND 120", name=op.f("ck_inquiries_name")),
+        sa.CheckConstraint("char_length(notice_text) BETWEEN 20 AND 2000", name=op.f("ck_inquiries_notice_text")),
+        sa.CheckConstraint("char_length(question) BETWEEN 1 AND 2000", name=op.f("ck_inquiries_question")),
+        sa.CheckConstraint(
+            "num_nonnulls(form_id, form_title, notice_version, notice_text) IN (0, 4)",
+            name=op.f("ck_inquiries_snapshot"),
+        ),
+        sa.CheckConstraint(
+            "redacted_at IS NULL OR num_nonnulls(name, email, question, answers, attribution) = 0",
+            name=op.f("ck_inquiries_redacted"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "form_id"], ["forms.workspace_id", "forms.id"], name="fk_inquiries_forms"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "person_id", "lead_id"],
+            ["leads.workspace_id", "leads.person_id", "leads.id"],
+            name="fk_inquiries_leads",
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_inquiries"),
+    )
+    op.create_index("ix_inquiries_lead_id_created_at_id", "inquiries", ["lead_id", "created_at", "id"])
+    op.create_table(
+        "notes",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("lead_id", sa.Uuid(), nullable=False),
+        sa.Column("author_id", sa.Uuid(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=True),
+        sa.Column("redacted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.CheckConstraint("(redacted_at IS NULL) = (body IS NOT NULL)", name=op.f("ck_notes_redacted")),
+        sa.CheckConstraint("char_length(body) BETWEEN 1 AND 2000", name=op.f("ck_notes_body")),
+        sa.ForeignKeyConstraint(
+            ["workspace_id", "author_id"], ["members.workspace_id", "members.id"], name="fk_notes_members"
+        ),
+        sa.ForeignKeyConstraint(["workspace_id", "lead_id"], ["leads.workspace_id", "leads.id"], name="fk_notes_leads"),
+        sa.PrimaryKeyConstraint("id", name="pk_notes"),
+    )
+    op.create_index("ix_notes_lead_id_created_at_id", "notes", ["lead_id", "created_at", "id"])
     op.create_table(
         "invitations",
         sa.Column("id", sa.Uuid(), nullable=False),
@@ -574,19 +772,16 @@ def upgrade() -> None:
             "state <> 'redeemed' OR delivery_recorded_at IS NOT NULL", name=op.f("ck_invitations_sent_first")
         ),
         sa.CheckConstraint(
-            "(delivery_recorded_at IS NULL) = (delivery_channel IS NULL)",
-            name=op.f("ck_invitations_recorded"),
+            "(delivery_recorded_at IS NULL) = (delivery_channel IS NULL)", name=op.f("ck_invitations_recorded")
         ),
         sa.CheckConstraint(
             "char_length(delivery_channel) BETWEEN 1 AND 80", name=op.f("ck_invitations_delivery_channel")
         ),
         sa.CheckConstraint(
-            "char_length(delivery_reference) BETWEEN 1 AND 160",
-            name=op.f("ck_invitations_delivery_reference"),
+            "char_length(delivery_reference) BETWEEN 1 AND 160", name=op.f("ck_invitations_delivery_reference")
         ),
         sa.CheckConstraint(
-            "delivery_reference IS NULL OR delivery_channel IS NOT NULL",
-            name=op.f("ck_invitations_referenced"),
+            "delivery_reference IS NULL OR delivery_channel IS NOT NULL", name=op.f("ck_invitations_referenced")
         ),
         sa.CheckConstraint("expires_at > created_at", name=op.f("ck_invitations_lifetime")),
         sa.CheckConstraint("octet_length(code_digest) = 32", name=op.f("ck_invitations_code_digest")),
@@ -605,18 +800,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_invitations"),
         sa.UniqueConstraint("code_digest", name="uq_invitations_code_digest"),
         sa.UniqueConstraint(
-            "workspace_id",
-            "program_id",
-            "entry_id",
-            "id",
-            name="uq_invitations_workspace_id_program_id_entry_id_id",
+            "workspace_id", "program_id", "entry_id", "id", name="uq_invitations_workspace_id_program_id_entry_id_id"
         ),
     )
     op.create_index(
-        "ix_invitations_seats",
-        "invitations",
-        ["program_id", "expires_at"],
-        postgresql_where="state = 'issued'",
+        "ix_invitations_seats", "invitations", ["program_id", "expires_at"], postgresql_where="state = 'issued'"
     )
     op.create_index("ix_invitations_workspace_id_created_at_id", "invitations", ["workspace_id", "created_at", "id"])
     op.create_index(

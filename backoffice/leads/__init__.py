@@ -1,0 +1,1 @@
+"""Leads, for staff: grids, the board and JSON."""

@@ -1,0 +1,19 @@
+// For the owner's own site: fits each Foyer frame to its content, and passes on this page's campaign tags.
+for (const frame of document.querySelectorAll("iframe[data-foyer]:not([data-foyer='ready'])")) {
+  frame.dataset.foyer = "ready";
+  const address = new URL(frame.src);
+  window.addEventListener("message", ({ source, origin, data }) => {
+    if (source !== frame.contentWindow || origin !== address.origin) return;
+    if (data.height) frame.style.height = `${data.height}px`;
+    if (/^https?:/.test(data.onward)) location.assign(data.onward);
+  });
+
+  const tags = [...new URLSearchParams(location.search)].filter(([name]) => /^(utm_\w+|source)$/.test(name));
+  if (tags.length) {
+    for (const [name, value] of tags) address.searchParams.set(name, value);
+    frame.src = address;
+  } else {
+    // The frame may have loaded, and reported its height, before this script did.
+    frame.contentWindow.postMessage("height?", "*");
+  }
+}

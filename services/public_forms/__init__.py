@@ -1,0 +1,1 @@
+"""What waitlist and inquiry forms share: the owner's options, attribution and bot checks."""

@@ -1,0 +1,95 @@
+"""Bot checks. A proof is examined before the transaction, and spent inside it, with the write that it allows.
+
+So a refused request leaves its proof usable, and a repeated request gets its first answer without a new one.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID, uuid5
+
+import altcha
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from models.public_forms import BotCheck
+from models.requests import SpentProof
+from services.errors import Invalid, Refusal, Unavailable
+from services.runtime import Foyer
+from services.transaction import Transaction
+
+CHALLENGE_LIFETIME = timedelta(minutes=20)
+# Well past any proof's own expiry, even if this machine's clock and the database's differ.
+SPENT_KEPT = timedelta(hours=2)
+# About 256 tries of this many rounds: a second or so in a browser, one try for us.
+ALTCHA_COST = 5000
+LONGEST_PROOF = 4096
+NEEDS_PROOF = (BotCheck.ALTCHA, BotCheck.TURNSTILE)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the visitor offered. The default is nothing."""
+
+    offered: bool = False
+    digest: bytes | None = None
+    refusal: Refusal | None = None
+
+
+NOTHING_OFFERED = Verdict()
+
+
+def _failed() -> Invalid:
+    return Invalid("We could not confirm that you are a person. Send the form again.", code="bot_check")
+
+
+def new_challenge(foyer: Foyer) -> dict[str, Any]:
+    expiry = datetime.now(UTC) + CHALLENGE_LIFETIME
+    secret = foyer.keys.derive("altcha")
+    return altcha.create_challenge("PBKDF2/SHA-256", ALTCHA_COST, expires_at=expiry, hmac_secret=secret).to_dict()
+
+
+def _identify_proof(foyer: Foyer, check: BotCheck, token: str, action: str, request_key: UUID) -> str | None:
+    """What makes a good proof unique. One ALTCHA challenge has many solutions, so there it is the nonce."""
+    if check == BotCheck.ALTCHA:
+        try:
+            verified = altcha.verify_solution(token, foyer.keys.derive("altcha")).verified
+        except (AttributeError, TypeError, ValueError):  # JSON of another shape
+            verified = False
+        return altcha.Payload.from_base64(token).challenge.parameters.nonce if verified else None
+    if foyer.turnstile is None:
+        raise Unavailable("This form's check against bots is not set up. Please tell us in another way.")
+    passes = foyer.turnstile.passes(token, action=action, site_url=foyer.site_url, attempt=uuid5(request_key, token))
+    return token if passes else None
+
+
+def examine(
+    foyer: Foyer, check: BotCheck, *, action: str, request_key: UUID, token: str | None, honeypot: str | None = None
+) -> Verdict:
+    """May call Cloudflare, so never inside a transaction."""
+    if honeypot and check != BotCheck.OFF:
+        return Verdict(refusal=_failed())
+    if check not in NEEDS_PROOF or not token or len(token) > LONGEST_PROOF or not token.isascii():
+        return Verdict(offered=token is not None)
+    try:
+        proof = _identify_proof(foyer, check, token, action, request_key)
+    except Unavailable as outage:
+        return Verdict(refusal=outage)
+    return Verdict(offered=True, digest=hashlib.sha256(proof.encode()).digest() if proof else None)
+
+
+def require_human(tx: Transaction, check: BotCheck, verdict: Verdict) -> None:
+    if verdict.refusal:
+        raise verdict.refusal
+    if check not in NEEDS_PROOF:
+        if verdict.offered:
+            raise Invalid.field("challenge_token", "This form takes no proof against bots.")
+        return
+    spend = insert(SpentProof).values(digest=verdict.digest, forget_at=sa.func.clock_timestamp() + SPENT_KEPT)
+    if not (verdict.digest and tx.connection.scalar(spend.on_conflict_do_nothing().returning(SpentProof.digest))):
+        raise _failed()
+
+
+def forget_spent_proofs(tx: Transaction) -> None:
+    tx.connection.execute(sa.delete(SpentProof).where(SpentProof.forget_at <= tx.now))
