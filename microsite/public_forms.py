@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from uuid import UUID, uuid5
 
 from flask import Flask, Response, current_app, g, redirect, request, url_for
+from pydantic import field_validator
 from werkzeug import Response as Redirect
 
 from config.web.api import Body
@@ -83,6 +84,13 @@ class PublicBody(Body):
     request_key: UUID
     attribution: Attribution | None = None
     challenge_token: str | None = None
+
+    @field_validator("*")
+    @classmethod
+    def _not_null(cls, value: object) -> object:
+        if value is None:
+            raise ValueError("Leave this field out if it has no value.")
+        return value
 
 
 def submit_json(service: Callable[..., None], target: FormAddress, action: str, arguments: dict[str, Any]) -> None:

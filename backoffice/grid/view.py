@@ -132,6 +132,9 @@ class WorkspaceView(DirectCalls, ModelView):
             raise NotFound
         return [found[record_id] for record_id in ids]
 
+    def matching(self, typed: str) -> Condition:
+        return search_condition(self.model, [str(path) for path in self.column_searchable_list or ()], typed)
+
     def offered_filters(self) -> list[Filter]:
         return [option for option in self.filters if has_role(option.roles)]
 
@@ -139,8 +142,8 @@ class WorkspaceView(DirectCalls, ModelView):
         """The search and filters in the URL, and the rows that match them."""
         chosen = {name: value for name, value in request.args.items() if value.strip() and name != "cursor"}
         known: dict[str, Callable[[str], Condition]] = {option.name: option.apply for option in self.offered_filters()}
-        if paths := self.column_searchable_list:
-            known["search"] = lambda typed: search_condition(self.model, [str(path) for path in paths], typed)
+        if self.column_searchable_list:
+            known["search"] = self.matching
         # Dropping a filter that we do not know would quietly widen the list to every row.
         if chosen.keys() - known.keys():
             raise Invalid("This link has a filter that this page does not know. Start again from the menu.")

@@ -9,11 +9,10 @@ from flask import Response, request
 from sqlalchemy.orm import joinedload
 
 from backoffice.desk import me, perform, reading
-from backoffice.grid.filters import search_condition
 from backoffice.grid.history import present_event
 from backoffice.leads import bodies
 from backoffice.leads import presenters as present
-from backoffice.leads.grids import IS_OPEN, SEARCHED
+from backoffice.leads.grids import IS_OPEN, leads_matching
 from backoffice.staff_api import workspace_routes
 from config.web.access import staff
 from config.web.api import Json, ListQuery
@@ -105,7 +104,7 @@ def list_leads() -> Response:
     elif asked.owner:
         query = query.where(Lead.assignee_id == (me().id if asked.owner == "me" else None))
     if asked.search:
-        query = query.where(search_condition(Lead, SEARCHED, asked.search))
+        query = query.where(leads_matching(asked.search))
     return asked.answer(reading(), query, Lead.created_at, present.lead)
 
 

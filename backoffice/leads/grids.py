@@ -13,7 +13,7 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from backoffice.desk import has_role, me, reading
 from backoffice.grid.cells import badge, cell, twin_flag
-from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date
+from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date, search_condition
 from backoffice.grid.view import WorkspaceView
 from backoffice.leads.operations import LEAD_OPERATIONS, NoteForm, staff_choices
 from backoffice.leads.timeline import moments
@@ -72,6 +72,11 @@ IS_OPEN: Condition = Lead.closed_at.is_(None)
 SEARCHED = ("person.name", "person.email", "inquiries.question")
 
 
+def leads_matching(typed: str) -> Condition:
+    """Never a redacted lead, or a search could spell out the address that another area has kept."""
+    return Lead.redacted_at.is_(None) & search_condition(Lead, SEARCHED, typed)
+
+
 class LeadView(WorkspaceView):
     model = Lead
     title = "All leads"
@@ -109,6 +114,9 @@ class LeadView(WorkspaceView):
     def rows(self) -> sa.Select[Lead]:
         return leads.visible_leads(reading(), viewer().actor)
 
+    def matching(self, typed: str) -> Condition:
+        return leads_matching(typed)
+
     def flags(self, row: Lead) -> str:
         return twin_flag(row.person) if has_role(DESK) and not row.redacted_at else ""
 
@@ -121,7 +129,7 @@ class LeadView(WorkspaceView):
         return {"page": page, "moments": moments(page.items), "note_form": NoteForm(expected_revision=row.revision)}
 
     def changes_since(self, row: Lead, revision: int) -> str:
-        later = events_about(row.id) & (Event.details["revision"].as_integer() > revision)
+        later = events_about(row.id) & (Event.details["revision"].astext.cast(sa.BigInteger) > revision)
         return Markup(self.render("leads/changes.html", moments=moments(history(reading(), later))))
 
 

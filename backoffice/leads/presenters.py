@@ -22,8 +22,8 @@ def contact(found: Person) -> Json:
 
 
 def lead(found: Lead) -> Json:
-    # A redacted lead does not show what another area has kept of the person.
-    hidden = {"name": None, "email": None} if found.redacted_at else {}
+    # A redacted lead does not show what another area has kept of the person, or that it has.
+    hidden = show(found, "redacted_at", name=None, email=None) if found.redacted_at else {}
     return show(
         found,
         *("id", "stage", "follow_up_on", "created_at", "updated_at", "closed_at", "redacted_at"),

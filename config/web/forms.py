@@ -47,6 +47,11 @@ class Form(wtforms.Form):
 
     def show(self, refusal: errors.Refusal) -> None:
         self.status = status_of(refusal)
+        if refusal.code == "key_reused":
+            # The page was sent before, and then changed. Sending it again is a new request.
+            self["request_key"].data = uuid4()
+            self.form_errors.append(gettext("This page was sent before. Check it, then send it again."))
+            return
         for name, problem in refusal.fields.items() or [("", refusal.message)]:
             if name in self:
                 self[name].errors = [gettext(problem)]

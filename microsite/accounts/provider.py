@@ -167,4 +167,7 @@ def confirm() -> ResponseReturnValue:
     if form.submitted():
         with form.showing_refusals():
             return mail_code(form.email.data, flow["next"], accounts.ProviderIdentity(*flow["identity"]))
-    return render("accounts/confirm_provider.html", form, provider=web_side().installation.settings.oidc_name)
+    settings = web_side().installation.settings
+    return render(
+        "accounts/confirm_provider.html", form, provider=settings.oidc_name, bot_check=settings.sign_in_bot_check
+    )

@@ -40,6 +40,9 @@ class CodeForm(Form):
 
 
 def mail_code(email: str, return_path: str, identity: accounts.ProviderIdentity | None = None) -> Response:
+    check = web_side().installation.settings.sign_in_bot_check
+    if check != BotCheck.OFF:
+        run(foyer(), None, require_human, check, examine_form(check, "sign-in", uuid4()))
     brand = wear_brand(return_path)
     challenge = accounts.request_sign_in(
         foyer(), email=email, return_path=return_path, site=brand.name if brand else None
@@ -76,9 +79,6 @@ def start() -> ResponseReturnValue:
     form = EmailForm.for_request(email=current.email if current else "")
     if form.submitted():
         with form.showing_refusals():
-            if settings.sign_in_bot_check != BotCheck.OFF:
-                verdict = examine_form(settings.sign_in_bot_check, "sign-in", uuid4())
-                run(foyer(), None, require_human, settings.sign_in_bot_check, verdict)
             return mail_code(form.email.data, return_path)
     provider = settings.oidc_name if settings.oidc_issuer else None
     return render(

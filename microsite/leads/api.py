@@ -28,8 +28,8 @@ class Submission(PublicBody):
 @routes.get("")
 @anyone
 def describe(slug: str) -> Json:
-    form = public_form(lookups.form_by_slug(foyer(), slug))
-    if not form.active:
+    form, is_open = public_form(lookups.form_by_slug(foyer(), slug))
+    if not is_open:
         raise NotFound
     shown = ("title", "description", "notice_text", "notice_version", "extra_fields", "bot_check")
     return show(form, *shown, form_state_version=form.revision)

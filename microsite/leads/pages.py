@@ -34,6 +34,20 @@ class VisitorForm(Form):
     email = email_field(lazy_gettext("Email address"))
     question = wtforms.TextAreaField(lazy_gettext("Your question"), default="", render_kw={"rows": 6, "required": True})
 
+    def offer(self, inquiry_form: InquiryForm) -> None:
+        """Ask about today's form. A tick that was given to an older one does not carry over."""
+        if self.form_revision.data == inquiry_form.revision:
+            return
+        self.form_errors[:] = [_("This form has changed since you opened it. Check it, then send it again.")]
+        self.form_revision.data, self.form_revision.raw_data, self.form_revision.errors = (
+            inquiry_form.revision,
+            None,
+            [],
+        )
+        for field in self:
+            if isinstance(field, Checkbox):
+                field.data = False
+
 
 def _input_for(extra: Mapping[str, Any]) -> Any:
     label = extra["label"] if extra["required"] else _("%(label)s (optional)", label=extra["label"])
@@ -58,14 +72,14 @@ def _posted_answers() -> dict[str, str | bool] | None:
     return answers or None
 
 
-def public_form(target: lookups.FormAddress) -> InquiryForm:
-    """Also sets the page to its workspace's look. The form may be inactive."""
+def public_form(target: lookups.FormAddress) -> tuple[InquiryForm, bool]:
+    """The form, and whether it is open. Only then does the page take its workspace's look."""
 
-    def read(tx: Transaction) -> InquiryForm:
-        if not tx.workspace.active:
-            raise NotFound
-        g.brand = tx.workspace
-        return tx.get(InquiryForm, target.id)
+    def read(tx: Transaction) -> tuple[InquiryForm, bool]:
+        inquiry_form = tx.get(InquiryForm, target.id)
+        if is_open := tx.workspace.active and inquiry_form.active:
+            g.brand = tx.workspace
+        return inquiry_form, is_open
 
     return run(foyer(), target.workspace_id, read)
 
@@ -75,7 +89,7 @@ def public_form(target: lookups.FormAddress) -> InquiryForm:
 @anyone
 def page(slug: str) -> ResponseReturnValue:
     target = lookups.form_by_slug(foyer(), slug)
-    inquiry_form = public_form(target)
+    inquiry_form, is_open = public_form(target)
     extras = {f"answers.{extra['key']}": _input_for(extra) for extra in inquiry_form.extra_fields}
     with_extras: type[VisitorForm] = type("VisitorForm", (VisitorForm,), extras)
     form = with_extras.for_request(form_revision=inquiry_form.revision)
@@ -86,10 +100,9 @@ def page(slug: str) -> ResponseReturnValue:
                 leads.submit_inquiry, target, "inquiry", form.request_key.data, answers=_posted_answers(), **typed
             )
             return to_thanks(".thanks", slug)
-    if not inquiry_form.active:
-        g.pop("brand")
+    if not is_open:
         raise NotFound
-    form.form_revision.data, form.form_revision.raw_data = inquiry_form.revision, None
+    form.offer(inquiry_form)
     frame_for(inquiry_form)
     return render("leads/form.html", form, inquiry_form=inquiry_form, extras=extras)
 
@@ -98,9 +111,7 @@ def page(slug: str) -> ResponseReturnValue:
 @embeddable
 @anyone
 def thanks(slug: str) -> ResponseReturnValue:
-    inquiry_form = public_form(lookups.form_by_slug(foyer(), slug))
-    if not inquiry_form.active:
-        # It may have closed just after the inquiry was stored. That deserves its thanks, but nothing of the form.
-        g.pop("brand")
+    inquiry_form, is_open = public_form(lookups.form_by_slug(foyer(), slug))
     frame_for(inquiry_form)
-    return render("leads/thanks.html", options=inquiry_form if inquiry_form.active else None)
+    # It may have closed just after the inquiry was stored. That deserves its thanks, but nothing of the form.
+    return render("leads/thanks.html", options=inquiry_form if is_open else None)

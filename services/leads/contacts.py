@@ -67,14 +67,12 @@ def redact_contact(tx: Transaction, actor: Actor, *, person_id: UUID, expected_r
     if not leads:
         raise Conflict("This person has no leads to redact.", code="wrong_state")
     lead_ids = [lead.id for lead in leads]
-    named_by_inquiry = sa.exists().where(Inquiry.lead_id.in_(lead_ids), Inquiry.name == person.name)
 
     if not is_known_elsewhere(tx, person):
         for column in _personal_columns(Person):
             setattr(person, column, None)
         person.redacted_at = tx.now
-    elif tx.connection.scalar(sa.select(named_by_inquiry)):
-        person.name = None
+    person.name = None  # even if the person stays: only inquiries and their corrections give a name
     for model in (Inquiry, Note):
         unredacted = sa.update(model).where(model.lead_id.in_(lead_ids), model.redacted_at.is_(None))
         tx.connection.execute(unredacted.values(redacted_at=tx.now, **_personal_columns(model)))

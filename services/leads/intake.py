@@ -33,7 +33,7 @@ from services.transaction import Transaction
 
 _PHONE_FIELD = {"key": "phone", "label": "Phone", "kind": FieldKind.PHONE}
 _lock_form = lock_with_clock(InquiryForm, *InquiryForm.__table__.columns, Workspace.lead_mails)
-_open_lead = sa.select(Lead.id, Lead.assignee_id).where(
+_open_lead = sa.select(Lead.id, Lead.assignee_id, Lead.revision).where(
     Lead.workspace_id == sa.bindparam("workspace"), Lead.person_id == sa.bindparam("person"), Lead.closed_at.is_(None)
 )
 
@@ -44,15 +44,20 @@ class _Destination(NamedTuple):
     id: UUID
     person_id: UUID
     assignee_id: UUID | None
-    is_new: bool
+    # What it will be with this inquiry, so that nobody closes a lead without having seen it.
+    revision: int
+
+    @property
+    def is_new(self) -> bool:
+        return self.revision == 1
 
 
 def _destination(tx: Transaction, person_id: UUID) -> _Destination:
     """The person's lock keeps this true until the commit."""
     lead = tx.connection.execute(_open_lead, {"workspace": tx.workspace_id, "person": person_id}).first()
     if lead is None:
-        return _Destination(uuid4(), person_id, None, is_new=True)
-    return _Destination(lead.id, person_id, lead.assignee_id, is_new=False)
+        return _Destination(uuid4(), person_id, None, revision=1)
+    return _Destination(lead.id, person_id, lead.assignee_id, lead.revision + 1)
 
 
 def _next_turn(tx: Transaction, last_turn_id: UUID | None) -> UUID | None:
@@ -65,17 +70,18 @@ def _file(tx: Transaction, actor: Actor, lead: _Destination, inquiry: Mapping[st
     """Write the inquiry, its lead and any `more` in one statement."""
     inquiry_id, new = uuid4(), {"workspace_id": tx.workspace_id, "person_id": lead.person_id, "created_at": tx.now}
     first = {"stage": Stage.NEW, "revision": 1, "inquiry_count": 1, "assignee_id": lead.assignee_id}
-    again = {"inquiry_count": Lead.inquiry_count + 1, "redacted_at": None}
+    again = {"revision": lead.revision, "inquiry_count": Lead.inquiry_count + 1, "redacted_at": None}
+    named = {"name": sa.func.coalesce(Person.name, inquiry["name"]), "revision": Person.revision + 1}
     writes = (
         sa.insert(Lead).values(id=lead.id, updated_at=tx.now, **new, **first)
         if lead.is_new
         else sa.update(Lead).where(Lead.id == lead.id).values(updated_at=tx.now, **again),
         sa.insert(Inquiry).values(id=inquiry_id, lead_id=lead.id, **new, **inquiry),
-        sa.update(Person).where(Person.id == lead.person_id, Person.name.is_(None)).values(name=inquiry["name"]),
+        sa.update(Person).where(Person.id == lead.person_id).values(named),
         *more,
     )
     tx.connection.execute(sa.select(sa.true()).add_cte(*(write.cte() for write in writes)))
-    record(tx, actor, EventKind.INTAKE, cast(Lead, lead), inquiry_id=inquiry_id)
+    record(tx, actor, EventKind.INTAKE, cast(Lead, lead), inquiry_id=inquiry_id, revision=lead.revision)
     if lead.is_new and lead.assignee_id:
         record(tx, SYSTEM, EventKind.LEAD_ASSIGNED, cast(Lead, lead), assignee_id=lead.assignee_id)
 

@@ -30,7 +30,8 @@ def normalize_email(typed: str) -> str:
     if not (local.isprintable() and _LOCAL.fullmatch(local) and _DOMAIN.fullmatch(domain)):
         raise ValueError(_MALFORMED)
     address = f"{local}@{domain}"
-    if len(local) > 64 or len(address) > 254:
+    # Folding can lengthen an address, and the folded key must fit too.
+    if len(local) > 64 or len(fold_case(address)) > 254:
         raise ValueError(_TOO_LONG)
     return address
 

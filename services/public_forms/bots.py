@@ -4,6 +4,7 @@ So a refused request leaves its proof usable, and a repeated request gets its fi
 """
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,6 +19,8 @@ from models.requests import SpentProof
 from services.errors import Invalid, Refusal, Unavailable
 from services.runtime import Foyer
 from services.transaction import Transaction
+
+log = logging.getLogger(__name__)
 
 CHALLENGE_LIFETIME = timedelta(minutes=20)
 # Well past any proof's own expiry, even if this machine's clock and the database's differ.
@@ -52,16 +55,14 @@ def new_challenge(foyer: Foyer) -> dict[str, Any]:
 
 def _identify_proof(foyer: Foyer, check: BotCheck, token: str, action: str, request_key: UUID) -> str | None:
     """What makes a good proof unique. One ALTCHA challenge has many solutions, so there it is the nonce."""
-    if check == BotCheck.ALTCHA:
-        try:
-            verified = altcha.verify_solution(token, foyer.keys.derive("altcha")).verified
-        except (AttributeError, TypeError, ValueError):  # JSON of another shape
-            verified = False
-        return altcha.Payload.from_base64(token).challenge.parameters.nonce if verified else None
-    if foyer.turnstile is None:
-        raise Unavailable("This form's check against bots is not set up. Please tell us in another way.")
-    passes = foyer.turnstile.passes(token, action=action, site_url=foyer.site_url, attempt=uuid5(request_key, token))
-    return token if passes else None
+    if check == BotCheck.TURNSTILE and foyer.turnstile:
+        attempt = uuid5(request_key, token)
+        return token if foyer.turnstile.passes(token, action=action, site_url=foyer.site_url, attempt=attempt) else None
+    try:
+        verified = altcha.verify_solution(token, foyer.keys.derive("altcha")).verified
+    except (AttributeError, TypeError, ValueError):  # JSON of another shape
+        verified = False
+    return altcha.Payload.from_base64(token).challenge.parameters.nonce if verified else None
 
 
 def examine(
@@ -70,6 +71,9 @@ def examine(
     """May call Cloudflare, so never inside a transaction."""
     if honeypot and check != BotCheck.OFF:
         return Verdict(refusal=_failed())
+    if check == BotCheck.TURNSTILE and foyer.turnstile is None:
+        log.warning("A form asks for Turnstile, but FOYER_TURNSTILE_SITE_KEY is not set.")
+        return Verdict(refusal=Unavailable("This form's check against bots is not set up. Please tell us another way."))
     if check not in NEEDS_PROOF or not token or len(token) > LONGEST_PROOF or not token.isascii():
         return Verdict(offered=token is not None)
     try:

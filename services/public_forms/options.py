@@ -26,7 +26,7 @@ def _web_address(typed: str) -> HttpUrl:
     except ValidationError:
         raise problem from None
     # The host goes into a Content-Security-Policy, where other characters have meanings.
-    if url.username or not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+|localhost", url.host or ""):
+    if url.username or url.password or not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+|localhost", url.host or ""):
         raise problem
     return url
 

@@ -167,3 +167,34 @@ def test_a_choice_field_needs_choices_and_says_so(owner, form):
     page = owner.open(f"/app/acme/forms/{form.id}").follow("Add field").press("Add field", label="Size", kind="choice")
     assert (page.status, "different choices" in page.text, page.value("label")) == (400, True, "Size")
     assert "Size (S, L)" in page.press("Add field", choices="S\r\n\r\n L ").text
+
+
+def test_closing_or_redacting_stops_for_an_inquiry_that_came_meanwhile(world, owner, form):
+    page = owner.open(f"/app/acme/leads/{form.ask().id}")
+    closing, redacting = page.follow("Close"), page.follow("Redact")
+    form.ask(question="I want to buy now")
+    closing, redacting = closing.press("Close", stage="lost"), redacting.press("Redact", sure="y")
+    assert (closing.status, "I want to buy now" in closing.text) == (409, True)
+    assert (redacting.status, "Inquiries: 2" in redacting.text) == (409, True)
+
+
+def test_a_refused_bulk_form_keeps_the_revisions_that_it_first_saw(owner, form):
+    found = [form.ask(f"{name}@example.com") for name in ("ann", "bob")]
+    page = owner.open("/app/acme/leads/").press("Close", id=[str(lead.id) for lead in found])
+    form.work(leads.move_lead, found[0], stage=Stage.PROPOSAL)
+    page.press("Close").press("Close", stage="lost")
+    assert [form.fresh(lead).stage for lead in found] == ["proposal", "lost"]
+
+
+def test_any_revision_that_is_not_the_leads_is_a_conflict(owner, form):
+    assert (
+        owner.open(f"/app/acme/leads/{form.ask().id}").press("Add note", body="x", expected_revision=2**62).status
+        == 409
+    )
+
+
+def test_a_second_caller_typed_into_the_same_page_can_be_saved(world, owner):
+    page = owner.open("/app/acme/leads/").follow("Enter a lead")
+    page.press("Save", name="Ann", phone="030 123456", question="One")
+    page.press("Save", name="Bob", phone="030 654321", question="Two").press("Save")
+    assert world.count("leads") == 2

@@ -169,14 +169,14 @@ def test_a_correction_changes_the_contact_alone_and_never_merges(world, acme, ow
     lead = form.ask()
     form.ask("bob@example.com")
     url = f"{acme.api}/contacts/{lead.person_id}"
-    assert owner.write("PATCH", url, {"expectedVersion": 1, "email": "bob@EXAMPLE.com"}).status_code == 409
+    assert owner.write("PATCH", url, {"expectedVersion": 2, "email": "bob@EXAMPLE.com"}).status_code == 409
     assert (
-        owner.write("PATCH", url, {"expectedVersion": 1, "name": "Anne", "email": "anne@example.com"}).json[
+        owner.write("PATCH", url, {"expectedVersion": 2, "name": "Anne", "email": "anne@example.com"}).json[
             "stateVersion"
         ]
-        == 2
+        == 3
     )
-    assert owner.write("PATCH", url, {"expectedVersion": 1, "name": "Stale"}).status_code == 409
+    assert owner.write("PATCH", url, {"expectedVersion": 2, "name": "Stale"}).status_code == 409
     assert form.ask("anne@example.com").id == lead.id
     assert world.value("SELECT email FROM inquiries ORDER BY created_at") == "ann@example.com"
     reads = [

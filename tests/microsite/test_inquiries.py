@@ -140,7 +140,17 @@ def test_an_international_domain_is_shown_as_typed_and_matched_and_mailed_in_asc
     assert "1 row" in owner.open("/app/acme/leads/").press("Filter", search="müller").text
 
 
-@pytest.mark.parametrize("extra", [{"answers": {}}, {"attribution": {}}, {"challengeToken": "x"}, {"marketing": True}])
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"answers": {}},
+        {"attribution": {}},
+        {"challengeToken": "x"},
+        {"marketing": True},
+        {"answers": None},
+        {"attribution": None},
+    ],
+)
 def test_a_plain_form_takes_exactly_the_specified_body(world, form, extra):
     response = form.post(form.body() | extra)
     assert (response.status_code, list(response.json["error"]["fields"]), counts(world)) == (400, list(extra), [0] * 4)
@@ -228,3 +238,22 @@ class TestExtraFields:
         assert (len(page.texts(".error")), page.value("answers.phone")) == (2, "soon")
         page.press("Send", **{"answers.phone": "", "answers.companySize": "Small"})
         assert [answer["value"] for answer in world.value("SELECT answers FROM inquiries")] == ["Small", True]
+
+    def test_a_change_is_announced_and_unticks_even_if_another_field_is_wrong(self, world, form):
+        page = world.guest().open(form.page)
+        form.change(notice_text="A notice that they have not seen.")
+        page = page.press("Send", name="Ann", email="ann", question="Hi", **{"ticks.callMe": "y"})
+        assert ("has changed" in page.text, page.html.select("[checked]")) == (True, [])
+
+    def test_an_error_page_gives_back_every_typed_answer(self, world, form):
+        form.add_field("App version", "text")
+        page = world.guest().open(form.page)
+        form.change(active=False)
+        typed = {
+            "name": "Ann",
+            "email": "a@example.com",
+            "question": "Hi",
+            "answers.appVersion": "2.1",
+            "ticks.callMe": "y",
+        }
+        assert page.press("Send", **typed).texts(".quote") == ["Ann", "a@example.com", "Hi", "2.1"]

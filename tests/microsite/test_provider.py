@@ -109,3 +109,14 @@ def test_a_provider_that_is_down_leaves_email_sign_in(configured):
     site = configured(oidc_issuer=f"http://127.0.0.1:{free_port()}", oidc_client_id="foyer")
     page = site.guest().open("/sign-in/provider")
     assert (page.path, "did not work" in page.text) == ("/sign-in", True)
+
+
+def test_the_proof_form_has_the_sign_in_forms_bot_check(configured, oidc_issuer, user):
+    site = configured(
+        oidc_issuer=oidc_issuer,
+        oidc_client_id="foyer",
+        oidc_client_secret="s",
+        oidc_name="Acme ID",
+        sign_in_bot_check="altcha",
+    )
+    assert sign_in(site.guest(), user({})).press("Mail me a code", email="ann@example.com").status == 400

@@ -112,6 +112,7 @@ def test_no_other_page_can_be_framed_by_asking(world):
         "javascript://x.example/%0aalert(1)",
         "https://a.example;script-src",
         "https://u:p@a.example",
+        "https://:p@a.example",
     ],
 )
 def test_a_site_or_redirect_must_be_a_plain_web_address(form, address):
@@ -155,7 +156,7 @@ def test_an_altcha_challenge_is_good_once_but_a_repeated_request_still_replays(p
     public.set(bot_check=BotCheck.ALTCHA)
     proof = solved(public.world)
     sent = public.body(challengeToken=proof)
-    assert [public.post(body).status_code for body in (public.body(), sent, sent, sent | {"challengeToken": None})] == [
+    assert [public.post(body).status_code for body in (public.body(), sent, sent, sent | {"challengeToken": ""})] == [
         400,
         202,
         202,
@@ -242,3 +243,9 @@ def test_a_turnstile_that_cannot_be_reached_is_a_503(configured, siteverify):
         world.guest().open("/sign-in").press("Mail me", email="a@example.com", **{"cf-turnstile-response": "x"}).status
         == 503
     )
+
+
+def test_a_form_whose_turnstile_keys_were_removed_says_so(world, form):
+    world.sql("UPDATE forms SET bot_check = 'turnstile'")
+    response = form.post(form.body())
+    assert (response.status_code, "not set up" in response.json["error"]["message"]) == (503, True)

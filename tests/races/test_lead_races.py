@@ -106,7 +106,7 @@ def test_an_inquiry_that_waits_behind_a_close_starts_a_new_lead(world, acme, for
 def test_a_note_that_waits_behind_a_redaction_is_refused(world, acme, form):
     lead = form.ask()
     with holding(
-        world, acme.id, leads.redact_contact, acme.owner, person_id=lead.person_id, expected_revision=1
+        world, acme.id, leads.redact_contact, acme.owner, person_id=lead.person_id, expected_revision=2
     ) as race:
         race.queue(
             *(partial(acme.call, leads.add_note, lead_id=lead.id, expected_revision=n, body="Ann") for n in (1, 2))
@@ -117,14 +117,14 @@ def test_a_note_that_waits_behind_a_redaction_is_refused(world, acme, form):
 def test_a_redaction_that_waits_behind_a_note_clears_it(world, acme, form):
     lead = form.ask()
     with holding(world, acme.id, leads.add_note, acme.owner, **form.at(lead), body="About Ann") as race:
-        race.queue(partial(acme.call, leads.redact_contact, person_id=lead.person_id, expected_revision=1))
+        race.queue(partial(acme.call, leads.redact_contact, person_id=lead.person_id, expected_revision=2))
     assert world.sql("SELECT body FROM notes") == [(None,)]
 
 
 def test_an_inquiry_that_waits_behind_a_redaction_belongs_to_a_new_person(world, acme, form):
     lead = form.ask()
     with holding(
-        world, acme.id, leads.redact_contact, acme.owner, person_id=lead.person_id, expected_revision=1
+        world, acme.id, leads.redact_contact, acme.owner, person_id=lead.person_id, expected_revision=2
     ) as race:
         race.queue(inquiry(form, question="A new question"))
     assert world.value("SELECT person_id FROM inquiries WHERE question IS NOT NULL") != lead.person_id
@@ -135,7 +135,7 @@ def test_a_correction_onto_an_address_that_is_just_arriving_is_a_conflict(world,
     with holding(world, acme.id, leads.submit_inquiry, VISITOR, **form.arguments("bob@example.com")) as race:
         race.queue(
             partial(
-                acme.call, leads.correct_contact, person_id=lead.person_id, expected_revision=1, email="bob@example.com"
+                acme.call, leads.correct_contact, person_id=lead.person_id, expected_revision=2, email="bob@example.com"
             )
         )
     assert [refusal.code for refusal in race.finished()] == ["taken"]

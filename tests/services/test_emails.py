@@ -29,7 +29,12 @@ def test_an_address_keeps_its_local_part_and_has_one_spelling_of_its_domain(type
         *(".ann@example.com", "ann.@example.com", "a..b@example.com", "a b@example.com", '"a"@example.com'),
         *("ann@-example.com", "ann@example-.com", "ann@exa_mple.com", "ann@example..com", "ann@[127.0.0.1]"),
         *("a\x00@example.com", "a\ud800@example.com", "a@\ud800.com", "a\u200b@example.com", "a\r\nBcc:b@example.com"),
-        *(f"{'a' * 65}@example.com", f"a@{'b' * 64}.com", "a@" + "bbbbbbbb." * 28 + "com"),
+        *(
+            "İ" * 64 + "@" + ".".join(["a" * 60] * 3) + ".com",
+            f"{'a' * 65}@example.com",
+            f"a@{'b' * 64}.com",
+            "a@" + "bbbbbbbb." * 28 + "com",
+        ),
     ],
 )
 def test_what_is_no_address_is_refused_with_a_sentence(typed):

@@ -2,6 +2,7 @@ import pytest
 import sqlalchemy as sa
 
 from models.leads import Stage
+from models.people import Person
 from models.workspaces import Role
 from services import leads
 from services.errors import Conflict
@@ -33,15 +34,21 @@ def story(world, acme, form):
     return lead
 
 
-def redact(acme, lead, revision=1):
-    return acme.call(leads.redact_contact, person_id=lead.person_id, expected_revision=revision)
+def contact(acme, lead):
+    return {"person_id": lead.person_id, "expected_revision": acme.get(Person, lead.person_id).revision}
+
+
+def redact(acme, lead):
+    return acme.call(leads.redact_contact, **contact(acme, lead))
 
 
 def test_afterwards_no_table_holds_the_name_address_questions_answers_or_notes(world, acme, owner, form, story):
-    acme.call(leads.correct_contact, person_id=story.person_id, expected_revision=1, name="Zacharias")
+    acme.call(leads.correct_contact, **contact(acme, story), name="Zacharias")
     assert found(world) == PERSONAL
     events = world.sql("SELECT * FROM events ORDER BY id")
-    response = owner.post(f"{acme.api}/contacts/{story.person_id}/redact", {"expectedVersion": 2})
+    response = owner.post(
+        f"{acme.api}/contacts/{story.person_id}/redact", {"expectedVersion": contact(acme, story)["expected_revision"]}
+    )
     assert (response.json["name"], response.json["email"], found(world)) == (None, None, [])
 
     assert world.sql("SELECT * FROM events ORDER BY id")[: len(events)] == events
@@ -61,7 +68,7 @@ def test_a_replay_or_a_note_does_not_bring_anything_back(world, acme, form, stor
     with pytest.raises(Conflict, match="redacted"):
         form.work(leads.add_note, story, body="Zebedee again")
     with pytest.raises(Conflict, match="redacted"):
-        acme.call(leads.correct_contact, person_id=story.person_id, expected_revision=2, name="Zebedee")
+        acme.call(leads.correct_contact, **contact(acme, story), name="Zebedee")
     assert found(world) == []
     assert form.ask("zebedee@example.com").person_id != story.person_id
 
@@ -70,12 +77,18 @@ def test_a_person_who_is_on_a_waitlist_keeps_their_address_and_access_but_no_lea
     world, acme, owner, beta, form, story
 ):
     beta.granted("zebedee@example.com")
+    acme.call(leads.correct_contact, **contact(acme, story), name="Zacharias")
     assert redact(acme, story).redacted_at is None
     assert [word for word in found(world) if "zebedee" not in word.lower()] == []
     assert world.value("SELECT name FROM people WHERE id = %s", story.person_id) is None
     assert world.client("zebedee@example.com").get("/api/me/early-access/beta").status_code == 200
     for url in (f"/app/acme/leads/{story.id}", "/app/acme/leads/", f"{acme.api}/leads"):
         assert "zebedee" not in owner.get(url).text.lower()
+    agent = acme.office("agent@acme.example")
+    [shown] = agent.get(f"{acme.api}/leads").json["items"]
+    assert shown["contact"]["redactedAt"] == shown["redactedAt"]
+    assert agent.get(f"{acme.api}/leads?search=zebedee@").json["items"] == []
+    assert "Nothing matches" in agent.open("/app/acme/my-leads/?search=zebedee@").text
     again = form.ask("zebedee@example.com", name="Zeb")
     assert (again.id, again.redacted_at) == (story.id, None)
 
