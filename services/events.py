@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Protocol
 from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from models.base import Record
 from models.events import Event, EventKind
 from models.people import Person
 from models.waitlist import Program
@@ -20,7 +20,14 @@ Detail = StrEnum | UUID | int | None
 HISTORY_LENGTH = 100
 
 
-def record(tx: Transaction, actor: Actor, kind: EventKind, subject: Record, **details: Detail) -> None:
+class Subject(Protocol):
+    """A record, or a hot path's stand-in for one. Its `person_id` and `program_id` are logged if it has them."""
+
+    @property
+    def id(self) -> UUID: ...
+
+
+def record(tx: Transaction, actor: Actor, kind: EventKind, subject: Subject, **details: Detail) -> None:
     """Log what happened to a record. Details are ids, numbers and fixed codes: free text is refused."""
     if not all(isinstance(value, Detail) for value in details.values()):
         raise TypeError("An event holds only ids, numbers and fixed codes.")

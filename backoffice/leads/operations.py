@@ -15,11 +15,10 @@ from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, emai
 from models.leads import CLOSED_STAGES, NEXT_STAGE, Lead, NoteBody, Question, Stage
 from models.people import Person, PersonName
 from services import leads
-from services.leads.staff_mail import active_staff
 
 
 def staff_choices() -> list[tuple[UUID, str]]:
-    members = sorted(active_staff(reading()).values(), key=str)
+    members = sorted(leads.active_staff(reading()).values(), key=str)
     return [(member.id, f"{member} ({member.role})") for member in members]
 
 

@@ -22,7 +22,6 @@ from config.web.forms import Checkbox, Checkboxes, Form, RevisionForm, email_fie
 from models.workspaces import Colour, Name, Workspace
 from services import leads, mail, workspaces
 from services.guard import OWNERS
-from services.leads.staff_mail import active_staff
 
 EDITABLE = ("name", "colour", "time_zone", "sender_name", "reply_to")
 
@@ -56,7 +55,7 @@ class LeadSettingsForm(RevisionForm):
 
 
 def _lead_settings(workspace: Workspace) -> dict[str, Any]:
-    rotation = [member.id for member in sorted(active_staff(reading()).values(), key=str) if member.takes_turns]
+    rotation = [member.id for member in sorted(leads.active_staff(reading()).values(), key=str) if member.takes_turns]
     return {**at_revision("lead_mails", "follow_ups")(workspace), "rotation": rotation}
 
 

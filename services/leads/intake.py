@@ -21,8 +21,9 @@ from services.errors import Conflict, Invalid, NotFound, Throttled
 from services.events import record
 from services.guard import DESK, guarded
 from services.hourly_cap import hour_is_full, lock_with_clock, one_more
+from services.leads.access import active_staff
 from services.leads.extra_fields import Answers, Phone, answer_row, clean_answers
-from services.leads.staff_mail import active_staff, tell_of_inquiry
+from services.leads.staff_mail import tell_of_inquiry
 from services.lookups import FormAddress
 from services.people.emails import TypedEmail, email_key, normalize_email
 from services.people.records import lock_person
@@ -81,9 +82,9 @@ def _file(tx: Transaction, actor: Actor, lead: _Destination, inquiry: Mapping[st
         *more,
     )
     tx.connection.execute(sa.select(sa.true()).add_cte(*(write.cte() for write in writes)))
-    record(tx, actor, EventKind.INTAKE, cast(Lead, lead), inquiry_id=inquiry_id, revision=lead.revision)
+    record(tx, actor, EventKind.INTAKE, lead, inquiry_id=inquiry_id, revision=lead.revision)
     if lead.is_new and lead.assignee_id:
-        record(tx, SYSTEM, EventKind.LEAD_ASSIGNED, cast(Lead, lead), assignee_id=lead.assignee_id)
+        record(tx, SYSTEM, EventKind.LEAD_ASSIGNED, lead, assignee_id=lead.assignee_id)
 
 
 @guarded(None)

@@ -4,11 +4,12 @@ from uuid import UUID
 
 from models.events import EventKind
 from models.limits import Revision
-from models.workspaces import Member, MemberState, Workspace
+from models.workspaces import Member, Workspace
 from services.actors import Actor
 from services.errors import Conflict
 from services.events import record
 from services.guard import DESK, OWNERS, guarded, require_revision, require_role
+from services.leads.access import active_staff
 from services.transaction import Transaction
 
 
@@ -26,7 +27,7 @@ def set_lead_settings(
     workspace = tx.workspace
     workspace.revision = require_revision(workspace.revision, expected_revision)
     workspace.lead_mails, workspace.follow_ups = lead_mails, follow_ups
-    for member in tx.session.scalars(tx.select(Member).filter_by(state=MemberState.ACTIVE)):
+    for member in active_staff(tx).values():
         member.takes_turns = member.id in rotation
     record(tx, actor, EventKind.WORKSPACE_CHANGED, workspace, lead_mails=lead_mails, follow_ups=follow_ups)
     return workspace

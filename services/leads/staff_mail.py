@@ -3,16 +3,11 @@
 from uuid import UUID
 
 from models.mail import MessageKind
-from models.workspaces import Member, MemberState
+from models.workspaces import Member
 from services import accounts, mail
 from services.guard import DESK
+from services.leads.access import active_staff
 from services.transaction import Transaction
-
-
-def active_staff(tx: Transaction) -> dict[UUID, Member]:
-    """By id, in a fixed order. The workspace lock keeps the staff from changing meanwhile."""
-    query = tx.select(Member).filter_by(state=MemberState.ACTIVE).order_by(Member.id)
-    return tx.once(active_staff, lambda: {member.id: member for member in tx.session.scalars(query)})
 
 
 def _tell(tx: Transaction, member: Member, lead_id: UUID, news: str) -> None:
