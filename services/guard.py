@@ -28,8 +28,9 @@ def acting_member(tx: Transaction, actor: Actor) -> Member | None:
     """The actor's place on the staff, read in a new statement after the workspace lock."""
     if actor.kind != ActorKind.STAFF:
         return None
-    query = tx.select(Member).filter_by(account_id=actor.account_id, state=MemberState.ACTIVE)
-    return tx.once(actor, lambda: tx.session.scalar(query))
+    theirs = {"account_id": actor.account_id, "state": MemberState.ACTIVE}
+    # Built only once too: in a batch, building the query for each row would cost more than the work.
+    return tx.once(actor, lambda: tx.session.scalar(tx.select(Member).filter_by(**theirs)))
 
 
 def require_role(tx: Transaction, actor: Actor, roles: Roles) -> Member:

@@ -16,8 +16,12 @@ from services.transaction import Transaction
 
 def active_staff(tx: Transaction) -> dict[UUID, Member]:
     """By id, in a fixed order. The workspace lock keeps the staff from changing meanwhile."""
-    query = tx.select(Member).filter_by(state=MemberState.ACTIVE).order_by(Member.id)
-    return tx.once(active_staff, lambda: {member.id: member for member in tx.session.scalars(query)})
+
+    def read() -> dict[UUID, Member]:
+        query = tx.select(Member).filter_by(state=MemberState.ACTIVE).order_by(Member.id)
+        return {member.id: member for member in tx.session.scalars(query)}
+
+    return tx.once(active_staff, read)
 
 
 def sees_all_leads(tx: Transaction, actor: Actor) -> bool:

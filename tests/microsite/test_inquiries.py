@@ -151,7 +151,7 @@ def test_an_international_domain_is_shown_as_typed_and_matched_and_mailed_in_asc
         {"attribution": None},
     ],
 )
-def test_a_plain_form_takes_exactly_the_specified_body(world, form, extra):
+def test_a_plain_form_takes_its_five_fields_and_no_other(world, form, extra):
     response = form.post(form.body() | extra)
     assert (response.status_code, list(response.json["error"]["fields"]), counts(world)) == (400, list(extra), [0] * 4)
 
