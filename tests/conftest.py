@@ -1,6 +1,7 @@
 import os
 import shutil
 from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -50,7 +51,10 @@ def world(cluster, shared_apps):
     cluster.recreate("test", template="migrated")
     for folder in ("mail", "files"):
         shutil.rmtree(installation.settings.data_dir / folder, ignore_errors=True)
-    return World(installation, apps)
+    fresh = World(installation, apps)
+    # Early in an hour, so that no test of an hourly cap meets the real turn of one.
+    fresh.set_clock((fresh.now() + timedelta(hours=1)).replace(minute=5))
+    return fresh
 
 
 @pytest.fixture
