@@ -1,11 +1,7 @@
 """The workspace's event log."""
 
-from typing import Any
-
-import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from backoffice.desk import reading
 from backoffice.grid.cells import cell, label_of, link_to
 from backoffice.grid.filters import by_code, by_date, by_program
 from backoffice.grid.history import describe_actor, describe_details
@@ -36,9 +32,6 @@ class HistoryView(WorkspaceView):
         *by_date(Event.created_at),
     )
     loads = tuple(map(joinedload, (Event.member, Event.person, Event.program, Event.subject_member)))
-
-    def rows(self) -> sa.Select[Any]:
-        return sa.select(Event).where(Event.workspace_id == reading().workspace_id)
 
 
 def _member_name(event: Event) -> str | None:

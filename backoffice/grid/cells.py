@@ -25,7 +25,6 @@ _LABELS = {
     "invite_expired": "Invitation expired",
     "delivery_recorded": "Sending recorded",
     "grant_revoked": "Access revoked",
-    "redeemed": "Redeemed",
     "content_updated": "Private page saved",
     "workspace_changed": "Settings changed",
     "intake": "Inquiry",

@@ -51,12 +51,14 @@ def by_case(name: str, label: str, **cases: Condition) -> Filter:
     return Filter(name, label, cases.__getitem__, lambda: options)
 
 
-def by_program(column: Any) -> Filter:
-    def options() -> list[tuple[str, str]]:
-        query = reading().select(Program).with_only_columns(Program.id, Program.title).order_by(Program.title)
-        return [(str(program_id), title) for program_id, title in reading().connection.execute(query)]
+def titles_of(model: Any) -> list[tuple[str, str]]:
+    """The workspace's records of one kind, as a filter's options."""
+    query = reading().select(model).with_only_columns(model.id, model.title).order_by(model.title)
+    return [(str(record_id), title) for record_id, title in reading().connection.execute(query)]
 
-    return Filter("program", "Program", lambda value: column == UUID(value), options)
+
+def by_program(column: Any) -> Filter:
+    return Filter("program", "Program", lambda value: column == UUID(value), lambda: titles_of(Program))
 
 
 def by_date(column: Any) -> tuple[Filter, Filter]:

@@ -28,10 +28,10 @@ def catch_up(form: Form, seen: str, latest: Mapping[str, Any]) -> dict[str, Any]
     original, saved = seen.split(), {}
     for name, value in latest.items():
         if name == "expected_revision":
-            form[name].data, form[name].raw_data = value, None
+            form.refill(name, value)
         elif name in form and _fingerprint(name, value) not in original:
             field = form[name]
             if _fingerprint(name, field.data) in original:
-                field.data, field.raw_data = value, None
+                form.refill(name, value)
             saved[name] = _in_words(field, value)
     return saved

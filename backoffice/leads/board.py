@@ -33,7 +33,6 @@ class BoardView(LeadList):
         return self.render(
             "leads/board.html",
             chosen=chosen,
-            stages=OPEN_STAGES,
             columns=columns,
             follow_up_badge=follow_up_badge,
             moves_of=lambda lead: leads.stages_open_to(me(), lead),

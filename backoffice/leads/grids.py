@@ -13,7 +13,7 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from backoffice.desk import has_role, me, reading
 from backoffice.grid.cells import badge, cell, twin_flag
-from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date, search_condition
+from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date, search_condition, titles_of
 from backoffice.grid.view import WorkspaceView
 from backoffice.leads.operations import LEAD_OPERATIONS, NoteForm, staff_choices
 from backoffice.leads.timeline import moments
@@ -54,11 +54,6 @@ def _mail_link(lead: Lead) -> Markup | None:
     return None
 
 
-def _form_options() -> list[tuple[str, str]]:
-    forms = reading().select(InquiryForm).with_only_columns(InquiryForm.id, InquiryForm.title)
-    return [(str(form_id), title) for form_id, title in reading().connection.execute(forms.order_by(InquiryForm.title))]
-
-
 BY_STAGE = by_code(Lead.stage, "Stage", Stage)
 BY_ASSIGNEE = Filter(
     "assignee",
@@ -67,7 +62,13 @@ BY_ASSIGNEE = Filter(
     lambda: [("nobody", "Nobody"), *((str(member_id), name) for member_id, name in staff_choices())],
     roles=DESK,
 )
-BY_FORM = Filter("form", "Form", lambda value: Lead.inquiries.any(Inquiry.form_id == UUID(value)), _form_options, DESK)
+BY_FORM = Filter(
+    "form",
+    "Form",
+    lambda value: Lead.inquiries.any(Inquiry.form_id == UUID(value)),
+    lambda: titles_of(InquiryForm),
+    DESK,
+)
 IS_OPEN: Condition = Lead.closed_at.is_(None)
 SEARCHED = ("person.name", "person.email", "inquiries.question")
 

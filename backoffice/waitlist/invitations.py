@@ -27,7 +27,7 @@ class DeliveryForm(Form):
 
 
 def is_live(invitation: Invitation) -> bool:
-    return invitation.state == InvitationState.ISSUED and invitation.expires_at > reading().now
+    return waitlist.is_live(reading(), invitation)
 
 
 def awaits_record(invitation: Invitation) -> bool:

@@ -45,6 +45,10 @@ class Form(wtforms.Form):
         """For the service: fields are named as its arguments are."""
         return dict(self.data)
 
+    def refill(self, name: str, value: Any) -> None:
+        """Show this value in a field. WTForms would otherwise draw what was posted."""
+        self[name].data, self[name].raw_data = value, None
+
     def show(self, refusal: errors.Refusal) -> None:
         self.status = status_of(refusal)
         if refusal.code == "key_reused":

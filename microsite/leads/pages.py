@@ -39,11 +39,8 @@ class VisitorForm(Form):
         if self.form_revision.data == inquiry_form.revision:
             return
         self.form_errors[:] = [_("This form has changed since you opened it. Check it, then send it again.")]
-        self.form_revision.data, self.form_revision.raw_data, self.form_revision.errors = (
-            inquiry_form.revision,
-            None,
-            [],
-        )
+        self.refill("form_revision", inquiry_form.revision)
+        self.form_revision.errors = []
         for field in self:
             if isinstance(field, Checkbox):
                 field.data = False

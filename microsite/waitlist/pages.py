@@ -32,7 +32,7 @@ class AgreementForm(Form):
             return
         if request.method == "POST":
             self.form_errors[:] = [_("The notice has changed since you opened this page. Read it, then agree again.")]
-        self.notice_version.data, self.notice_version.raw_data = notice.version, None
+        self.refill("notice_version", notice.version)
         self.notice_version.errors, self.permission.data = [], False
 
 

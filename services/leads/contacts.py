@@ -14,7 +14,7 @@ from services.errors import Conflict
 from services.events import record
 from services.guard import OWNERS, guarded, require_revision
 from services.leads.pipeline import revise
-from services.people.emails import TypedEmail, email_key, normalize_email
+from services.people.emails import TypedEmail, typed_email_key
 from services.people.records import address_columns, is_referred_to
 from services.transaction import Transaction
 
@@ -40,7 +40,7 @@ def correct_contact(
     """It changes no inquiry, no waitlist entry and nobody's access. An address that is someone else's is refused."""
     person, revision = _lock_unredacted(tx, person_id, expected_revision)
     if email:
-        key = email_key(normalize_email(email), ignore_case=tx.workspace.ignore_email_case)
+        key = typed_email_key(email, ignore_case=tx.workspace.ignore_email_case)
         for column, value in address_columns(email, key).items():
             setattr(person, column, value)
     person.name, person.revision = name or person.name, revision

@@ -25,7 +25,7 @@ from services.leads.access import active_staff
 from services.leads.extra_fields import Answers, Phone, answer_row, clean_answers
 from services.leads.staff_mail import tell_of_inquiry
 from services.lookups import FormAddress
-from services.people.emails import TypedEmail, email_key, normalize_email
+from services.people.emails import TypedEmail, typed_email_key
 from services.people.records import lock_person
 from services.public_forms.attribution import clean_attribution
 from services.public_forms.bots import NOTHING_OFFERED, Verdict, require_human
@@ -103,7 +103,7 @@ def submit_inquiry(
     verdict: Verdict = NOTHING_OFFERED,
 ) -> None:
     """It returns alike for a new person, a known one and a repeated request."""
-    key = email_key(normalize_email(email), ignore_case=target.ignore_email_case)
+    key = typed_email_key(email, ignore_case=target.ignore_email_case)
     bound = (form_revision, name, key, question, json.dumps(answers, sort_keys=True))
     request = Request(Realm.PUBLIC, target.id, request_key, bound)
 
@@ -156,7 +156,7 @@ def enter_lead(
     """For someone who phoned. With a known address it joins their open lead; without one they are a new person."""
     if not (email or phone):
         raise Invalid.field("email", "Give an email address or a phone number, so that someone can answer.")
-    key = email_key(normalize_email(email), ignore_case=tx.workspace.ignore_email_case) if email else None
+    key = typed_email_key(email, ignore_case=tx.workspace.ignore_email_case) if email else None
     request = Request(Realm.STAFF, tx.workspace_id, request_key, ("enter lead", name, key, phone, question))
     tx.lock_name(f"request {request_key}")  # there is no form to queue on, and perhaps no person
     if (receipt := replayed(tx, request)) and receipt.result_id:

@@ -60,6 +60,11 @@ def email_key(address: str, *, ignore_case: bool) -> str:
     return fold_case(address) if ignore_case else address
 
 
+def typed_email_key(typed: str, *, ignore_case: bool) -> str:
+    """The key of an address that is kept in its own spelling."""
+    return email_key(normalize_email(typed), ignore_case=ignore_case)
+
+
 Email = Annotated[str, AfterValidator(normalize_email)]
 AsciiEmail = Annotated[str, AfterValidator(normalize_ascii_email)]
 # Checked, but kept in its own spelling, to be shown. Mail goes to its normalized form.

@@ -17,6 +17,7 @@ from services.waitlist.invitations import (
     claim_invitation_mail,
     expire_lapsed_invitations,
     invite_entry,
+    is_live,
     record_delivery,
     revoke_invitation,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "expire_lapsed_invitations",
     "fetch_asset",
     "invite_entry",
+    "is_live",
     "own_entries",
     "own_entry",
     "publish_content",

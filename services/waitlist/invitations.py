@@ -137,7 +137,7 @@ def invite_entry(
     return Issued(invitation, is_new=True)
 
 
-def _is_live(tx: Transaction, invitation: Invitation) -> bool:
+def is_live(tx: Transaction, invitation: Invitation) -> bool:
     return invitation.state == InvitationState.ISSUED and invitation.expires_at > tx.now
 
 
@@ -173,7 +173,7 @@ def record_delivery(
         raise Conflict("Foyer mails this invitation, and records the sending itself.", code="already_recorded")
     if invitation.delivery_recorded_at:
         raise Conflict("The sending of this invitation is already recorded.", code="already_recorded")
-    if not _is_live(tx, invitation):
+    if not is_live(tx, invitation):
         raise Conflict("This invitation has expired or was revoked.", code="wrong_state")
     for field, text in (("channel", channel), ("reference", reference or "")):
         if _CODE.search(text) or fold_case(entry.email) in fold_case(text):
@@ -186,7 +186,7 @@ def record_delivery(
 def claim_invitation_mail(tx: Transaction, invitation_id: UUID) -> bool:
     """Just before sending: a live invitation gets its delivery record, and any other is not mailed."""
     entry, invitation = lock_invitation(tx, invitation_id)
-    if not (_is_live(tx, invitation) and tx.workspace.active):
+    if not (is_live(tx, invitation) and tx.workspace.active):
         return False
     if invitation.delivery_recorded_at is None:
         _note_delivery(tx, SYSTEM, entry, invitation, MAIL_CHANNEL)
@@ -211,6 +211,6 @@ def expire_lapsed_invitations(tx: Transaction) -> int:
     entry_ids = tx.connection.scalars(query).all()
     lock_entries(tx, entry_ids)
     for entry in tx.lock_all(Entry, entry_ids):
-        if (invitation := open_invitation(tx, entry)) and not _is_live(tx, invitation):
+        if (invitation := open_invitation(tx, entry)) and not is_live(tx, invitation):
             end_invitation(tx, SYSTEM, entry, invitation, InvitationState.EXPIRED)
     return len(entry_ids)
