@@ -3,12 +3,22 @@ from flask_admin import Admin, BaseView
 from flask_admin.menu import MenuView
 
 from backoffice import desk, entrance
+from backoffice.booking import api as booking_api
+from backoffice.booking.bookings import BookingView
+from backoffice.booking.calendar import CalendarView
+from backoffice.booking.catalogue import ResourceView, ServiceView
+from backoffice.booking.customers import CustomerView
+from backoffice.booking.hours import DayOffView, HoursView
+from backoffice.booking.policy import PolicyView
+from backoffice.booking.slots import SlotView
 from backoffice.history import HistoryView
 from backoffice.leads import api as leads_api
 from backoffice.leads.board import BoardView
 from backoffice.leads.forms import InquiryFormView
 from backoffice.leads.grids import DueView, LeadView, MyLeadsView, UnassignedView
-from backoffice.mail import MessageView
+from backoffice.mail import api as mail_api
+from backoffice.mail.messages import MessageView, StoppedAddressView
+from backoffice.mail.wording import WordingView
 from backoffice.overview import Overview
 from backoffice.people import PersonView
 from backoffice.waitlist import api as waitlist_api
@@ -26,8 +36,20 @@ from models.accounts import Side
 
 AREAS = {
     "Leads": (UnassignedView, MyLeadsView, DueView, BoardView, LeadView, InquiryFormView),
+    "Booking": (
+        CalendarView,
+        BookingView,
+        CustomerView,
+        SlotView,
+        HoursView,
+        DayOffView,
+        ServiceView,
+        ResourceView,
+        PolicyView,
+    ),
     "Waitlist": (ProgramView, EntryView, InvitationView, GrantView, NoticeView, ContentView, AssetView),
-    "Records": (PersonView, MessageView, HistoryView),
+    "Mail": (MessageView, StoppedAddressView, WordingView),
+    "Records": (PersonView, HistoryView),
     "Workspace": (MemberView, SettingsView),
 }
 
@@ -45,7 +67,7 @@ def _sign_in_url() -> str:
 def create_app(installation: Installation) -> Flask:
     app = create_base_app("backoffice", installation, Side.OFFICE, sign_in_url=_sign_in_url, admit_staff=desk.admit)
     desk.register(app)
-    for module in (entrance, waitlist_api, leads_api, members_api):
+    for module in (entrance, waitlist_api, leads_api, booking_api, mail_api, members_api):
         app.register_blueprint(module.routes)
     office = Office(app, name="Foyer", index_view=Overview())
     for area, views in AREAS.items():

@@ -8,6 +8,7 @@ from uuid import UUID
 from flask import Flask, current_app, g, request
 
 from backoffice.staff_api import parse_id
+from config.web.api import WORKSPACE_HEADER
 from config.web.context import foyer
 from config.web.cookies import viewer
 from config.web.mount import current_path
@@ -16,11 +17,11 @@ from services import lookups
 from services.actors import Actor
 from services.errors import Invalid, Outsider
 from services.guard import Roles, require_role
+from services.runtime import Foyer
 from services.transaction import Transaction, begin, run
 
 P = ParamSpec("P")
 T = TypeVar("T")
-WORKSPACE_HEADER = "Foyer-Workspace"
 
 
 def _choose(memberships: list[lookups.Membership]) -> lookups.Membership:
@@ -68,6 +69,12 @@ def perform(service: Callable[Concatenate[Transaction, Actor, P], T], /, *args: 
     """Call a service as the signed-in member. It reads their authority again, in its own transaction."""
     stop_reading()
     return run(foyer(), workspace_id(), service, viewer().actor, *args, **kwargs)
+
+
+def apart(work: Callable[Concatenate[Foyer, UUID, Actor, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """As `perform`, for work that calls an outside service between transactions of its own."""
+    stop_reading()
+    return work(foyer(), workspace_id(), viewer().actor, *args, **kwargs)
 
 
 def me() -> Member:

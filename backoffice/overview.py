@@ -2,6 +2,7 @@
 
 from flask_admin import AdminIndexView, expose
 
+from backoffice.booking.calendar import count_today
 from backoffice.desk import has_role, reading
 from backoffice.grid.view import DirectCalls, WorkspaceView, view_named
 from backoffice.leads.grids import IS_OPEN
@@ -28,7 +29,15 @@ class Overview(DirectCalls, AdminIndexView):
         latest = tx.select(Program).order_by(Program.created_at.desc()).limit(PROGRAMS_SHOWN)
         programs = tx.session.scalars(latest).all() if has_role(DESK) else []
         seats = {program.id: waitlist.count_seats(tx, program) for program in programs}
-        return self.render("overview.html", programs=programs, seats=seats, status=signup_badge, tallies=_tallies())
+        appointments = count_today() if has_role(DESK) else None
+        return self.render(
+            "overview.html",
+            appointments=appointments,
+            programs=programs,
+            seats=seats,
+            status=signup_badge,
+            tallies=_tallies(),
+        )
 
 
 def _tallies() -> list[tuple[WorkspaceView, int]]:

@@ -9,6 +9,7 @@ from backoffice.grid.cells import cell, twin_flag
 from backoffice.grid.filters import Condition, by_date
 from backoffice.grid.view import WorkspaceView
 from backoffice.leads.operations import CORRECT_CONTACT, REDACT
+from models.booking import Customer
 from models.events import Event
 from models.leads import Lead
 from models.people import Person
@@ -20,7 +21,7 @@ class PersonView(WorkspaceView):
     model = Person
     title = "People"
     intro = "One record for each address, whichever forms it has come through."
-    empty = "People appear here when they join a waitlist or send an inquiry."
+    empty = "People appear here when they join a waitlist, send an inquiry or become a customer."
     search_hint = "Search by address or name"
     details_template = "person.html"
 
@@ -46,5 +47,6 @@ class PersonView(WorkspaceView):
         leads = reading().select(Lead).filter_by(person_id=row.id).order_by(Lead.created_at)
         return {
             "entries": reading().session.scalars(entries.order_by(Entry.queued_at)).all(),
+            "customers": reading().session.scalars(reading().select(Customer).filter_by(person_id=row.id)).all(),
             "leads": reading().session.scalars(leads).all(),
         }

@@ -15,6 +15,7 @@ from config.problems import SetupProblem
 from config.settings import Settings
 from services.keys import Keys
 from services.mail.folder import FolderTransport
+from services.mail.resend import ResendTransport
 from services.mail.smtp import SmtpTransport
 from services.mail.transport import Outgoing, Transport
 from services.public_forms.turnstile import Turnstile
@@ -23,7 +24,7 @@ from services.storage import Storage
 from services.storage.folder import FolderStorage
 
 SMTP_PORTS = {"starttls": 587, "tls": 465, "none": 25}
-# Only ever written into .eml files: SMTP requires FOYER_MAIL_FROM.
+# Only ever written into .eml files: SMTP and Resend require FOYER_MAIL_FROM.
 PLACEHOLDER_SENDER = "foyer@localhost.invalid"
 
 
@@ -69,6 +70,8 @@ def _print_mail(mail: Outgoing) -> None:
 
 
 def _transport(settings: Settings) -> Transport:
+    if settings.resend_api_key:
+        return ResendTransport(settings.resend_api_key, settings.resend_url)
     if settings.smtp_host is None:
         return FolderTransport(settings.data_dir / "mail", _print_mail if settings.print_mail else None)
     port = settings.smtp_port or SMTP_PORTS[settings.smtp_security]

@@ -32,6 +32,7 @@ PREFIX = "FOYER_"
 # No setting: ./run says in it how it was started, for the commands that we suggest.
 STARTED_AS = "FOYER_STARTED_AS"
 TURNSTILE_URL = "https://challenges.cloudflare.com/turnstile/v0/siteverify"
+RESEND_URL = "https://api.resend.com"
 DEFAULT_SITE_URL = "http://127.0.0.1:8000"
 DEFAULT_OFFICE_URL = "http://127.0.0.1:8001"
 
@@ -79,6 +80,12 @@ def _listen_address(typed: str) -> str:
 def _ascii(typed: str) -> str:
     if not typed.isascii():
         raise ValueError("must be plain ASCII, which is all that Python's SMTP client can send")
+    return typed
+
+
+def _signing_secret(typed: str) -> str:
+    if not re.fullmatch(r"whsec_([A-Za-z0-9+/]{4})+([A-Za-z0-9+/]{2,3}={0,2})?", typed):
+        raise ValueError("must be the webhook's signing secret, which starts with whsec_")
     return typed
 
 
@@ -137,6 +144,9 @@ class Settings(BaseSettings):
     smtp_security: Literal["starttls", "tls", "none"] = "starttls"
     smtp_user: Ascii | None = None
     smtp_password: Ascii = Field(default="", repr=False)
+    resend_api_key: Annotated[str, Field(pattern="^[!-~]+$")] | None = Field(default=None, repr=False)
+    resend_webhook_secret: Annotated[str, AfterValidator(_signing_secret)] | None = Field(default=None, repr=False)
+    resend_url: BaseUrl = RESEND_URL
     mail_from: Email | None = None
     print_mail: bool = False
 
@@ -162,7 +172,10 @@ class Settings(BaseSettings):
             raise ValueError("FOYER_SITE_URL and FOYER_OFFICE_URL must differ")
         if self.sign_in_bot_check == BotCheck.TURNSTILE and not self.turnstile_site_key:
             raise ValueError("FOYER_SIGN_IN_BOT_CHECK=turnstile needs FOYER_TURNSTILE_SITE_KEY too")
+        if self.smtp_host and self.resend_api_key:
+            raise ValueError("Set either FOYER_SMTP_HOST or FOYER_RESEND_API_KEY, not both")
         for given, needed in (
+            ("resend_api_key", "mail_from"),
             ("turnstile_site_key", "turnstile_secret_key"),
             ("smtp_host", "mail_from"),
             ("oidc_issuer", "oidc_client_id"),

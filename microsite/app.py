@@ -3,8 +3,11 @@ from flask import Flask, request, url_for
 from config.installation import Installation
 from config.web.app import create_base_app
 from config.web.mount import current_path
-from microsite import bot_check, home, public_forms
+from microsite import bot_check, home, mail_reports, public_forms
 from microsite.accounts import account_page, handover, provider, sign_in
+from microsite.booking import api as booking_api
+from microsite.booking import feeds, own
+from microsite.booking import pages as booking
 from microsite.leads import api as inquiry_api
 from microsite.leads import pages as inquiry
 from microsite.waitlist import api, early_access, pages
@@ -33,6 +36,11 @@ def create_app(installation: Installation) -> Flask:
         bot_check,
         inquiry,
         inquiry_api,
+        booking,
+        own,
+        booking_api,
+        feeds,
+        mail_reports,
     ):
         app.register_blueprint(module.routes)
     return app

@@ -16,6 +16,7 @@ from services.errors import NotFound
 from services.transaction import run
 
 _PROGRAM_PAGE = re.compile("/(?:waitlist|early-access)/([a-z0-9-]+)")
+_WORKSPACE_PAGE = re.compile("/book/([a-z0-9-]+)")
 
 
 def wear_brand(heading_for: str = "/") -> Workspace | None:
@@ -25,6 +26,9 @@ def wear_brand(heading_for: str = "/") -> Workspace | None:
         if len(candidates) > 1 and (page := _PROGRAM_PAGE.match(heading_for)):
             with suppress(NotFound):
                 candidates = [lookups.program_by_slug(foyer(), page[1]).workspace_id]
+        if len(candidates) > 1 and (page := _WORKSPACE_PAGE.match(heading_for)):
+            with suppress(NotFound):
+                candidates = [lookups.workspace_by_slug(foyer(), page[1])]
         only = run(foyer(), candidates[0], lambda tx: tx.workspace) if len(candidates) == 1 else None
         g.brand = only if only and only.active else None
     brand: Workspace | None = g.brand

@@ -1,6 +1,6 @@
 """Tables, constraints and enums. Importing the package registers every table."""
 
-from models import accounts, events, leads, mail, people, requests, waitlist, workspaces
+from models import accounts, booking, events, leads, mail, people, requests, waitlist, workspaces
 from models.base import Base
 
-__all__ = ["Base", "accounts", "events", "leads", "mail", "people", "requests", "waitlist", "workspaces"]
+__all__ = ["Base", "accounts", "booking", "events", "leads", "mail", "people", "requests", "waitlist", "workspaces"]

@@ -2,12 +2,30 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Holds, Record, code_column, column, in_workspace, refers_to
+from models.base import (
+    Holds,
+    Record,
+    WorkspaceRecord,
+    code_column,
+    column,
+    in_workspace,
+    key_column,
+    refers_to,
+    related,
+)
+from models.limits import EmailText, TextLimit
+
+SubjectWording = Annotated[str, TextLimit(200)]
+BodyWording = Annotated[str, TextLimit(5000, multiline=True)]
+ProviderId = Annotated[
+    str, TextLimit(100, pattern="[A-Za-z0-9_-]+", pattern_help="An id has only letters, digits and hyphens.")
+]
 
 
 class MessageKind(StrEnum):
@@ -16,6 +34,20 @@ class MessageKind(StrEnum):
     TEST = "test"
     INVITATION = "invitation"
     LEAD_NEWS = "lead_news"
+    BOOKING_WELCOME = "booking_welcome"
+    BOOKING_CONFIRMED = "booking_confirmed"
+    BOOKING_MOVED = "booking_moved"
+    BOOKING_CANCELLED = "booking_cancelled"
+    BOOKING_REMINDER = "booking_reminder"
+    BOOKING_NEWS = "booking_news"
+
+
+BOOKING_NOTICES = (
+    MessageKind.BOOKING_CONFIRMED,
+    MessageKind.BOOKING_MOVED,
+    MessageKind.BOOKING_CANCELLED,
+    MessageKind.BOOKING_REMINDER,
+)
 
 
 class MessageState(StrEnum):
@@ -31,6 +63,10 @@ class MessageState(StrEnum):
     REJECTED = "rejected"
 
 
+# Certain not to have arrived, so that sending another makes no duplicate.
+FAILED_STATES = (MessageState.BLOCKED, MessageState.REJECTED, MessageState.BOUNCED)
+
+
 class MailProblem(StrEnum):
     """Why a message has not gone. Servers' own words are not kept: they repeat addresses."""
 
@@ -43,6 +79,23 @@ class MailProblem(StrEnum):
     WORKER_DIED = "worker_died"
     NO_LONGER_NEEDED = "no_longer_needed"
     KEY_CHANGED = "key_changed"
+    SENDER_REFUSED = "sender_refused"
+    OVER_QUOTA = "over_quota"
+    NO_SUCH_MAILBOX = "no_such_mailbox"
+    SOFT_BOUNCE = "soft_bounce"
+    COMPLAINT = "complaint"
+    PROVIDER_SUPPRESSED = "provider_suppressed"
+    ADDRESS_STOPPED = "address_stopped"
+    RECIPIENT_INACTIVE = "recipient_inactive"
+    RECIPIENT_CHANGED = "recipient_changed"
+    FOUND_UNSENT = "found_unsent"
+    REPORTS_DISAGREE = "reports_disagree"
+
+
+class ReportState(StrEnum):
+    PENDING = "pending"
+    PROCESSED = "processed"
+    HOLD = "hold"
 
 
 class Message(Record):
@@ -50,12 +103,18 @@ class Message(Record):
     __table_args__ = (
         in_workspace(),
         refers_to("people", person_id="id"),
+        refers_to("messages", predecessor_id="id"),
         sa.UniqueConstraint("workspace_id", "id"),
+        sa.UniqueConstraint("predecessor_id"),
+        sa.UniqueConstraint("provider_id"),
+        sa.Index(None, "about_id"),
         sa.Index(None, "workspace_id", "created_at", "id"),
         sa.Index(None, "person_id", postgresql_where="person_id IS NOT NULL"),
         sa.Index("ix_messages_sending", "state_changed_at", postgresql_where="state = 'sending'"),
         sa.CheckConstraint("(kind = 'sign_in') = (workspace_id IS NULL)", name="owner"),
         sa.CheckConstraint("sealed_body IS NULL OR state IN ('ready', 'sending')", name="wiped"),
+        sa.CheckConstraint("recipient IS NOT NULL OR state IN ('not_requested', 'blocked')", name="addressed"),
+        sa.CheckConstraint("(revision = 1) = (predecessor_id IS NULL)", name="reissued"),
     )
 
     workspace_id: Mapped[UUID | None] = mapped_column(sort_order=-2)
@@ -64,7 +123,9 @@ class Message(Record):
     about_id: Mapped[UUID | None]
     person_id: Mapped[UUID | None]
 
-    recipient: Mapped[str] = column(Holds.PERSONAL)
+    revision: Mapped[int] = mapped_column(server_default="1")
+    predecessor_id: Mapped[UUID | None]
+    recipient: Mapped[str | None] = column(Holds.PERSONAL)
     sender: Mapped[str] = column(Holds.BUSINESS)
     sender_name: Mapped[str] = column(Holds.BUSINESS)
     reply_to: Mapped[str | None] = column(Holds.BUSINESS)
@@ -73,12 +134,77 @@ class Message(Record):
     body: Mapped[str] = column(Holds.PERSONAL)
     sealed_body: Mapped[bytes | None] = column(Holds.SECRET)
 
+    calendar: Mapped[str | None] = column(Holds.PERSONAL)
+    # Of the request that Resend gets. None where a secret could be guessed from it.
+    payload_sha256: Mapped[str | None] = column(Holds.TECHNICAL)
     state: Mapped[MessageState] = code_column(MessageState)
     state_changed_at: Mapped[datetime]
     attempts: Mapped[int]
+    first_attempt_at: Mapped[datetime | None]
     next_attempt_at: Mapped[datetime | None]
     problem: Mapped[MailProblem | None] = code_column(MailProblem, checked=False)
     transport: Mapped[str | None] = column(Holds.TECHNICAL)
+    provider_id: Mapped[str | None] = column(Holds.TECHNICAL)
+
+    successor: Mapped["Message | None"] = related("Message.id == remote(foreign(Message.predecessor_id))")
 
     def __str__(self) -> str:
         return self.subject
+
+
+class MailReport(Record):
+    """What a signed webhook said about a message. It is kept before it is believed."""
+
+    __tablename__ = "mail_reports"
+    __table_args__ = (
+        in_workspace(),
+        refers_to("messages", message_id="id"),
+        sa.UniqueConstraint("event_id"),
+        sa.Index(None, "message_id"),
+        sa.Index(None, "workspace_id", "created_at"),
+        sa.CheckConstraint("state = 'hold' OR num_nulls(message_id, provider_id, occurred_at) = 0", name="matched"),
+    )
+
+    # None for sign-in mail, and for a report about no message of ours.
+    workspace_id: Mapped[UUID | None] = mapped_column(sort_order=-2)
+    event_id: Mapped[str] = column(Holds.TECHNICAL)
+    kind: Mapped[str | None] = column(Holds.TECHNICAL)
+    provider_id: Mapped[str | None] = column(Holds.TECHNICAL, ProviderId)
+    recipient: Mapped[str | None] = column(Holds.PERSONAL, EmailText)
+    tag: Mapped[UUID | None]
+    occurred_at: Mapped[datetime | None]
+    message_id: Mapped[UUID | None]
+    state: Mapped[ReportState] = code_column(ReportState)
+
+
+class StoppedAddress(WorkspaceRecord):
+    """An address that this workspace does not mail until staff clear it."""
+
+    __tablename__ = "stopped_addresses"
+    __table_args__ = (
+        refers_to("messages", message_id="id"),
+        sa.UniqueConstraint("workspace_id", "email_key"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+    )
+
+    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    cause: Mapped[MailProblem] = code_column(MailProblem, checked=False)
+    message_id: Mapped[UUID]
+
+    message: Mapped[Message] = related()
+
+    def __str__(self) -> str:
+        return self.email_key
+
+
+class Wording(WorkspaceRecord):
+    """An owner's own words for one kind of mail."""
+
+    __tablename__ = "wordings"
+    __table_args__ = (in_workspace(), sa.UniqueConstraint("workspace_id", "kind"))
+
+    kind: Mapped[MessageKind] = code_column(MessageKind, checked=False)
+    # None is Foyer's standard text.
+    subject: Mapped[str | None] = column(Holds.BUSINESS, SubjectWording)
+    body: Mapped[str | None] = column(Holds.BUSINESS, BodyWording)
+    revision: Mapped[int] = mapped_column(sa.BigInteger)

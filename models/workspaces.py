@@ -9,11 +9,15 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Holds, Record, WorkspaceRecord, code_column, column, in_workspace, key_column
-from models.limits import EmailText, Slug, TextLimit
+from models.limits import EmailText, NumberLimit, Slug, TextLimit
 
 Name = Annotated[str, TextLimit(120)]
 Colour = Annotated[str, TextLimit(7, pattern="#[0-9a-fA-F]{6}", pattern_help="Write it like #2f5d50.")]
 ZoneName = Annotated[str, TextLimit(64)]
+NoticeMinutes = Annotated[int, NumberLimit(0, 10_080)]
+AdvanceDays = Annotated[int, NumberLimit(1, 365)]
+BookingLimit = Annotated[int, NumberLimit(1, 100)]
+ReminderHours = Annotated[int, NumberLimit(1, 168)]
 
 DEFAULT_COLOUR = "#2f5d50"
 
@@ -49,6 +53,14 @@ class Workspace(Record):
     reply_to: Mapped[str | None] = column(Holds.BUSINESS, EmailText)
     lead_mails: Mapped[bool] = mapped_column(default=False)
     follow_ups: Mapped[bool] = mapped_column(default=False)
+    # The booking policy, the time zone included. It is here so that the workspace lock holds it still.
+    policy_revision: Mapped[int] = mapped_column(sa.BigInteger, server_default="1")
+    booking_lead_minutes: Mapped[int] = column(field=NoticeMinutes, server_default="120")
+    max_advance_days: Mapped[int] = column(field=AdvanceDays, server_default="60")
+    self_change_cutoff_minutes: Mapped[int] = column(field=NoticeMinutes, server_default="1440")
+    open_enrolment: Mapped[bool] = mapped_column(server_default="false")
+    max_future_bookings: Mapped[int] = column(field=BookingLimit, server_default="2")
+    reminder_hours: Mapped[int | None] = column(field=ReminderHours)
     logo: Mapped[bytes | None] = column(Holds.BUSINESS, deferred=True)
     logo_checksum: Mapped[str | None] = column(Holds.TECHNICAL)
 
@@ -88,6 +100,7 @@ class Member(WorkspaceRecord):
     expires_at: Mapped[datetime | None]
     takes_turns: Mapped[bool] = mapped_column(default=False)
     wants_inquiry_mail: Mapped[bool] = mapped_column(default=False)
+    wants_booking_mail: Mapped[bool] = mapped_column(server_default="false")
 
     def __str__(self) -> str:
         return self.email_key

@@ -14,7 +14,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
-UNIQUE_VIOLATION = "23505"
+# A unique or an exclusion constraint.
+CLASHES = ("23505", "23P01")
 DATABASE_ERRORS = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, ConnectorException)
 
 # What only the constraint can decide: slugs span workspaces, and an address may be arriving this moment.
@@ -45,7 +46,7 @@ def refusing() -> Iterator[None]:
     try:
         yield
     except exc.IntegrityError as error:
-        if getattr(error.orig, "sqlstate", None) != UNIQUE_VIOLATION:
+        if getattr(error.orig, "sqlstate", None) not in CLASHES:
             raise
         if taken := _TAKEN.get(error.orig.diag.constraint_name):  # type: ignore[union-attr]
             field, message = taken

@@ -56,12 +56,12 @@ class Invalid(Refusal):
 
     @classmethod
     def from_validation(cls, error: ValidationError) -> "Invalid":
-        fields = {}
+        fields: dict[str, str] = {}
         for problem in error.errors(include_input=False, include_url=False):
             message = problem["msg"].removeprefix("Value error, ")
             if not problem["loc"]:
                 return cls(message, code="malformed")
-            fields[str(problem["loc"][0])] = message
+            fields.setdefault(str(problem["loc"][0]), message)
         return cls(fields=fields)
 
 

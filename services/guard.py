@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from enum import Enum, auto
 from functools import update_wrapper
 from typing import Concatenate, Generic, ParamSpec, TypeVar
 from uuid import UUID
@@ -22,6 +23,15 @@ BatchLock = Callable[[Transaction, Collection[UUID]], object]
 OWNERS = frozenset({Role.OWNER})
 DESK = frozenset({Role.OWNER, Role.SUPPORT})
 STAFF = frozenset(Role)
+
+
+class Keep(Enum):
+    """The default of an argument that changes a field, where None would clear it."""
+
+    AS_IT_IS = auto()
+
+
+KEEP = Keep.AS_IT_IS
 
 
 def acting_member(tx: Transaction, actor: Actor) -> Member | None:
@@ -52,6 +62,12 @@ def require_revision(current: int, expected: int) -> int:
     if current != expected:
         raise Stale
     return current + 1
+
+
+def apply_changes(row: object, **values: object) -> None:
+    for name, value in values.items():
+        if value is not KEEP:
+            setattr(row, name, value)
 
 
 class Service(Generic[P, T]):

@@ -4,11 +4,13 @@ Each finds the way to a workspace. What may be done there is decided again insid
 """
 
 from collections.abc import Callable, Collection, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from models.booking import Customer, Resource, WeeklyHours
 from models.leads import InquiryForm
 from models.mail import Message, MessageState
 from models.public_forms import BotCheck
@@ -78,6 +80,17 @@ def workspace_by_invitation(foyer: Foyer, code_digest: bytes) -> UUID:
     return _only_id(foyer, sa.select(Invitation.workspace_id).where(Invitation.code_digest == code_digest))
 
 
+def workspace_by_feed(foyer: Foyer, feed_digest: bytes) -> UUID:
+    return _only_id(foyer, sa.select(Resource.workspace_id).where(Resource.feed_digest == feed_digest))
+
+
+def message_reported(foyer: Foyer, tag: UUID | None, provider_id: str | None) -> tuple[UUID | None, UUID | None]:
+    """The workspace and id of the message that a provider's report names, by our tag or else by its own id."""
+    named = Message.id.in_([tag]) | Message.provider_id.in_([provider_id])
+    query = sa.select(Message.workspace_id, Message.id).where(named).order_by(Message.id.in_([tag]).desc())
+    return next(((row.workspace_id, row.id) for row in run_unscoped(foyer, query)), (None, None))
+
+
 def first_workspaces(foyer: Foyer) -> list[UUID]:
     """Up to two active workspaces: enough to tell none, one and several apart."""
     return _ids(foyer, sa.select(Workspace.id).where(Workspace.active).limit(2))
@@ -97,6 +110,31 @@ def workspaces_awaiting(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
     """Where one of these addresses has been added to the staff and is not bound yet."""
     pending = Member.state == MemberState.PENDING, _is_one_of(Member.email_key, addresses)
     return _ids(foyer, sa.select(Workspace.id).join(Member).where(*pending).distinct())
+
+
+def workspaces_awaiting_customer(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
+    waiting = Customer.account_id.is_(None), _is_one_of(Customer.email_key, addresses)
+    return _ids(
+        foyer, sa.select(Workspace.id).join(Customer, Customer.workspace_id == Workspace.id).where(*waiting).distinct()
+    )
+
+
+def workspaces_of_customer(foyer: Foyer, account_id: UUID) -> list[UUID]:
+    query = sa.select(Workspace.id).join(Customer, Customer.workspace_id == Workspace.id)
+    return _ids(foyer, query.where(Workspace.active, Customer.account_id == account_id, Customer.active))
+
+
+def workspaces_with_reminders(foyer: Foyer) -> list[UUID]:
+    return _ids(foyer, sa.select(Workspace.id).where(Workspace.active, Workspace.reminder_hours.is_not(None)))
+
+
+def hours_to_fill(foyer: Foyer) -> list[tuple[UUID, UUID]]:
+    """Workspace and id of the weekly hours that may be behind. The exact day is Python's: it knows every zone."""
+    latest_today = sa.cast(sa.func.timezone("UTC", sa.func.clock_timestamp()) + timedelta(hours=14), sa.Date)
+    horizon = latest_today + Workspace.max_advance_days
+    behind = Workspace.active, WeeklyHours.active, WeeklyHours.last_day.is_(None), WeeklyHours.filled_until < horizon
+    query = sa.select(Workspace.id, WeeklyHours.id).join(WeeklyHours, WeeklyHours.workspace_id == Workspace.id)
+    return [(row[0], row[1]) for row in run_unscoped(foyer, query.where(*behind).order_by(WeeklyHours.created_at))]
 
 
 def workspaces_with_entries(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:

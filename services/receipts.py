@@ -2,15 +2,21 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Annotated
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from models.limits import TextLimit
 from models.requests import Realm, Receipt
 from services.errors import Conflict
 from services.transaction import Transaction
 
 _PURPOSE = "request binding"
+
+KeyText = Annotated[str, TextLimit(80, 32)]
+# Our own forms and batches make UUIDs. Some routes let a program choose any text.
+RequestKey = UUID | KeyText
 
 
 @dataclass(frozen=True)

@@ -150,13 +150,18 @@ class Transaction:
         """End with a rollback, though the service returns normally."""
         self._discarded = True
 
-    def commit(self) -> None:
-        if self._discarded:
-            return
+    def flush(self) -> None:
+        """Write what is waiting now, for a service that has to read it back."""
         if "session" in self.__dict__:
             self.session.flush()
         for model, rows in self._appended.items():
             self.connection.execute(sa.insert(model), rows)
+        self._appended.clear()
+
+    def commit(self) -> None:
+        if self._discarded:
+            return
+        self.flush()
         defer_jobs(self.connection, self.scope, self.jobs)
         self.connection.commit()
 
@@ -218,6 +223,12 @@ def run(
 
     with refusing():
         return retrying(attempt, when=_deadlocked)
+
+
+def rehearse(foyer: Foyer, workspace_id: UUID, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Call a service and keep nothing, for a preview that cannot differ from the real thing."""
+    with refusing(), begin(foyer, workspace_id, exclusive=getattr(work, "exclusive", False)) as tx:
+        return work(tx, *args, **kwargs)
 
 
 def run_unscoped(foyer: Foyer, statement: sa.Executable, **values: Any) -> Sequence[sa.Row[*tuple[Any, ...]]]:

@@ -10,6 +10,7 @@ from config.installation import open_installation
 from config.settings import Settings
 from tests.support import programs
 from tests.support.database import running_cluster
+from tests.support.diary import START, Diary
 from tests.support.processes import Deployment, free_port, serving
 from tests.support.world import World, build_apps
 
@@ -77,6 +78,13 @@ def beta(acme):
 @pytest.fixture
 def form(acme):
     return acme.form()
+
+
+@pytest.fixture
+def diary(world, acme):
+    """Ask for it before any client: it moves the clock to a fixed day, which may end their sessions."""
+    world.set_clock(START)
+    return Diary(acme)
 
 
 @pytest.fixture

@@ -29,6 +29,15 @@ EXPECTED = [
     (r"site (account\.\w+|sign_in\.(csrf|sign_out)|handover\.hand_over|provider\.connect) \w+", SIGNED_IN),
     (r"site (early_access|waitlist_api)\.redeem POST|site waitlist_api\.rejoin POST", SIGNED_IN),
     (r"site (waitlist|waitlist_api|early_access)\.(status|withdraw|private_page|asset|asset_api) \w+", APPLICANT),
+    (r"site (feeds\.feed GET|mail_reports\.resend POST)", ANYONE),  # each checks a secret of its own
+    (r"site booking\.services GET", APPLICANT | {"guest"}),  # a guest gets a page with no data
+    (r"site (booking|own_bookings|booking_api)\..*", APPLICANT),
+    (r"office (policy|wording)\..*|office (services|resources|weekly_hours|days_off)\.operation_view .*", OWNERS),
+    (r"office \w+\.operation_view (new-slot|block|unblock|deactivate|reconcile) \w+", OWNERS),
+    (r"office booking_api\.((create|update|block|unblock)_\w+|deactivate_customer) \w+", OWNERS),
+    (r"office mail_api\.reconcile POST", OWNERS),
+    (r"office (calendar|bookings|customers|slots|weekly_hours|days_off|services|resources)\..*", DESK),
+    (r"office (booking_api|mail_api|stopped_addresses)\..*", DESK),
     (r"office entrance\.(root|sign_in|arrive) GET", ANYONE),
     (r"site (bot_check|inquiry|inquiry_api)\..*", ANYONE),
     (r"office entrance\.(choose_workspace|csrf) GET", STAFF | {"other owner"}),
@@ -50,8 +59,11 @@ EXPECTED = [
     (r"office waitlist_api\..*", DESK),
 ]
 # Without a provider, these have nothing to give anyone.
-ALWAYS_404 = ("site provider.start", "site provider.callback")
-TAKES_NO_RECORD = r"(new-\w+|add-someone|enter.a?-?lead|mail.*me.*|list_(forms|leads|members)|create_form|add_member)$"
+ALWAYS_404 = ("site provider.start", "site provider.callback", "site mail_reports.resend")
+TAKES_NO_RECORD = (
+    r"(new-(form|program|slot|service|resource|weekly-hours)|add-someone|enter.a?-?lead|(stop-mailing|mail)-me.*"
+    r"|enrol-a-customer|add-days-off|list_(forms|leads|members)|create_form|add_member)$"
+)
 PRIVATE = (
     "applicant@example.com",
     "invited@example.com",
@@ -60,6 +72,7 @@ PRIVATE = (
     "spare@example.com",
     "prospect@example.com",
     "Ann Lee",
+    "Private service",
 )
 
 
@@ -138,7 +151,7 @@ def test_another_workspaces_ids_are_not_found_under_ones_own_workspace(world, ac
             call.method, call.url.replace("/app/acme/", "/app/rival/").replace(acme.api, business.api)
         )
         # An empty JSON body may be refused before its record is looked for.
-        assert response.status_code == 404 or (response.status_code, response.is_json) == (400, True), call
+        assert response.status_code == 404 or (response.status_code in (400, 422) and response.is_json), call
     assert len(named) > 60
     assert world.dump(without=["rate_counters"]) == before
 

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 
+from services import booking
 from tests.support.routes import every_call, fill
 
 SIGNUP = "/api/public/programs/beta/signups"
@@ -31,13 +32,15 @@ def calls(world, acme, beta):
     ],
     ids=["cut off", "deep", "surrogate", "not UTF-8", "huge number", "no object", "oversized"],
 )
-def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(owner, calls, body, expected_status, expected):
-    writes = [call for call in calls if "/api/" in call.url and call.method != "GET"]
+def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(acme, owner, calls, body, expected_status, expected):
+    writes = [call for call in calls if "/api/" in call.url and call.method != "GET" and "webhook" not in call.url]
     assert len(writes) > 20
+    acme.call(booking.enrol_customer, email=acme.owner_email)
     for call in writes:
         response = owner.write(call.method, call.url, data=body, content_type="application/json")
         cause = "16 KiB" if "/forms/f-" in call.url and len(body) > 16 * 1024 else expected
         status = 413 if cause == "16 KiB" else expected_status
+        status = 422 if status == 400 and ("booking_api" in call.name or "mail_api" in call.name) else status
         assert (response.status_code, cause in response.json["error"]["message"]) == (status, True), call
         assert response.json["request_id"]
 
@@ -63,6 +66,7 @@ def test_a_nul_byte_in_json_text_is_named(owner, beta):
 
 def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
     owner = configured(public_rate_per_minute=10_000).client(acme.owner_email, office=True)
+    acme.call(booking.enrol_customer, email=acme.owner_email)
     owner.open("/sign-in", "POST", data={"email": "ann@example.com"})
     tried = 0
     for call in (call for call in calls if call.method == "POST" and "/api/" not in call.url):
@@ -80,7 +84,8 @@ def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
     assert tried > 400
 
 
-def test_hostile_text_in_a_query_string_or_header_gets_no_500(owner, calls):
+def test_hostile_text_in_a_query_string_or_header_gets_no_500(acme, owner, calls):
+    acme.call(booking.enrol_customer, email=acme.owner_email)
     names = [
         "cursor",
         "limit",
@@ -97,11 +102,16 @@ def test_hostile_text_in_a_query_string_or_header_gets_no_500(owner, calls):
         "assignee",
         "form",
         "owner",
+        "to",
+        "week",
+        "day",
+        "with",
+        "service",
     ]
     for call in (call for call in calls if call.method == "GET" and "/do/" not in call.url):
         for name in (
             names
-            if call.name.endswith(("index_view", "list_entries", "list_leads"))
+            if call.name.endswith(("index_view", "list_entries", "list_leads", "list_slots", "list_bookings", "times"))
             else ["&".join(f"{n}=%00" for n in names)]
         ):
             for text in ("%00", "%ED%A0%80", "0001-01-01", "9999-12-31"):

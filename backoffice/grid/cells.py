@@ -37,12 +37,15 @@ _LABELS = {
     "access_enabled": "Private page on",
     "asset_added": "File added",
     "asset_removed": "File removed",
+    "no_show": "No-show",
+    "not_requested": "No mail asked for",
+    "soft_bounce": "Temporary bounce",
 }
 _TONES = {
-    "good": ("active", "redeemed", "accepted", "delivered", "won"),
+    "good": ("active", "redeemed", "accepted", "delivered", "won", "confirmed", "attended"),
     "info": ("selected", "ready", "sending", "qualified", "contacted", "proposal"),
     "warn": ("invited", "issued", "pending", "unknown", "delayed", "new"),
-    "problem": ("revoked", "bounced", "rejected"),
+    "problem": ("revoked", "bounced", "rejected", "no_show"),
 }
 _TONE_OF = {code: tone for tone, codes in _TONES.items() for code in codes}
 NOTHING = Markup('<span class="hint">—</span>')

@@ -40,22 +40,33 @@ def confirm_and_run(
     form = operation.form.for_request(**initial)
     form.fit(rows)
     seen, saved, stale_since = request.form.get("seen") or fingerprints(initial), {}, None
+    preview, previewed = None, None
     if form.submitted():
-        names = {row.id: str(row) for row in rows}
+        names, subjects = {row.id: str(row) for row in rows}, ids if operation.takes_id else []
         stop_reading()
         with form.showing_refusals():
             try:
-                outcomes = operation.run(ids if operation.takes_id else [], _arguments(form, ids))
+                arguments = _arguments(form, ids)
+                if operation.previews and request.form.get("previewed") != (previewed := fingerprints(arguments)):
+                    preview = operation.previews(operation.rehearse(subjects, arguments))
+                else:
+                    return _finish(operation, operation.run(subjects, arguments), names, back)
             except Stale:
                 latest, stale_since = operation.initial(find(ids)[0]), form["expected_revision"].data
                 seen, saved = fingerprints(latest), catch_up(form, seen, latest)
                 raise
-            _report(operation, outcomes, names)
-            onward = operation.goes_to(outcomes[0].result) or back
-            return operation.shows(outcomes, back) or redirect(onward, 303)
         rows = find(ids)
-    context = {"rows": rows, "back": back, "seen": seen, "saved": saved, "warnings": operation.warns(rows)}
-    return render("grid/confirm.html", operation=operation, form=form, stale_since=stale_since, **context), form.status
+    context: dict[str, Any] = {"rows": rows, "back": back, "seen": seen, "saved": saved, "stale_since": stale_since}
+    context |= {"warnings": operation.warns(rows), "preview": preview, "previewed": previewed}
+    return render("grid/confirm.html", operation=operation, form=form, **context), form.status
+
+
+def _finish(
+    operation: Operation, outcomes: Sequence[Outcome], names: Mapping[UUID, str], back: str
+) -> ResponseReturnValue:
+    _report(operation, outcomes, names)
+    onward = operation.goes_to(outcomes[0].result) if len(outcomes) == 1 else None
+    return operation.shows(outcomes, back) or redirect(onward or back, 303)
 
 
 def _ticked_ids(operation: Operation) -> list[UUID]:

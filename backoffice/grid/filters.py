@@ -51,14 +51,18 @@ def by_case(name: str, label: str, **cases: Condition) -> Filter:
     return Filter(name, label, cases.__getitem__, lambda: options)
 
 
-def titles_of(model: Any) -> list[tuple[str, str]]:
+def titles_of(model: Any, title: str = "title") -> list[tuple[str, str]]:
     """The workspace's records of one kind, as a filter's options."""
-    query = reading().select(model).with_only_columns(model.id, model.title).order_by(model.title)
-    return [(str(record_id), title) for record_id, title in reading().connection.execute(query)]
+    query = reading().select(model).with_only_columns(model.id, getattr(model, title)).order_by(title)
+    return [(str(record_id), text) for record_id, text in reading().connection.execute(query)]
 
 
 def by_program(column: Any) -> Filter:
     return Filter("program", "Program", lambda value: column == UUID(value), lambda: titles_of(Program))
+
+
+def today() -> date:
+    return reading().now.astimezone(reader_zone()).date()
 
 
 def by_date(column: Any) -> tuple[Filter, Filter]:

@@ -8,10 +8,11 @@ from uuid import UUID
 
 from flask.typing import ResponseReturnValue
 
-from backoffice.desk import has_role, perform
+from backoffice.desk import apart, has_role, perform
 from config.web.forms import Form
 from services.bulk import Outcome, run_batch
 from services.guard import Service
+from services.transaction import rehearse
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Operation:
     goes_to: Callable[[Any], str | None] = lambda result: None
     # A page to show in place of any redirect, if it returns one.
     shows: Callable[[Sequence[Outcome], str], ResponseReturnValue | None] = lambda outcomes, back: None
+    # Markup for the result of a rehearsal. The operation then runs only once that has been seen.
+    previews: Callable[[Any], str] | None = None
+    # What to call in place of the service, if that is only one step of it.
+    through: Callable[..., Any] | None = None
 
     @property
     def name(self) -> str:
@@ -51,13 +56,23 @@ class Operation:
     def permitted(self) -> bool:
         return has_role(self.service.roles)
 
+    def _subject(self, subject_ids: list[UUID]) -> dict[str, UUID]:
+        return {self.service.parameters[0]: subject_ids[0]} if subject_ids else {}
+
+    def rehearse(self, subject_ids: list[UUID], arguments: dict[str, Any]) -> Any:
+        return apart(
+            lambda foyer, workspace_id, actor: rehearse(
+                foyer, workspace_id, self.service, actor, **arguments, **self.fixed, **self._subject(subject_ids)
+            )
+        )
+
     def run(self, subject_ids: list[UUID], arguments: dict[str, Any]) -> list[Outcome]:
         """Raises the refusal if there is only one row, so that the form can show it."""
         arguments = {**arguments, **self.fixed}
         if len(subject_ids) > 1:
             return perform(run_batch, self.service, subject_ids, **arguments)
-        subject = {self.service.parameters[0]: subject_ids[0]} if subject_ids else {}
-        result = perform(self.service, **subject, **arguments)
+        arguments |= self._subject(subject_ids)
+        result = apart(self.through, **arguments) if self.through else perform(self.service, **arguments)
         return [Outcome(subject_ids[0] if subject_ids else result.id, result)]
 
 

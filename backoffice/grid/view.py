@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from flask_admin import expose
 from flask_admin.contrib.sqla import ModelView
 
-from backoffice.desk import has_role, reading
+from backoffice.desk import has_role, reading, workspace_id
 from backoffice.grid import cells
 from backoffice.grid.confirmation import confirm_and_run
 from backoffice.grid.filters import Condition, Filter, search_condition
@@ -20,6 +20,7 @@ from backoffice.grid.operations import Operation
 from config.web.access import KIB, Family, staff
 from config.web.forms import Form
 from config.web.mount import current_path
+from models.workspaces import Workspace
 from services.errors import Forbidden, Invalid, NotFound
 from services.events import events_about, history
 from services.guard import DESK
@@ -51,6 +52,8 @@ class WorkspaceView(DirectCalls, ModelView):
 
     operations: Sequence[Operation] = ()
     filters: Sequence[Filter] = ()
+    # Rows that the list shows only when its "state" filter asks for them.
+    unlisted: Condition | None = None
     order_by = "created_at"
     newest_first = True
     # Loader options for whatever the columns and buttons read, so that a page costs a fixed number of queries.
@@ -62,6 +65,7 @@ class WorkspaceView(DirectCalls, ModelView):
     details_template = "grid/details.html"
     page_size = 50
     can_view_details = True
+    column_list: Any = ()
     column_details_list: Any = ()
     column_type_formatters = column_type_formatters_detail = cells.BY_TYPE
 
@@ -83,6 +87,10 @@ class WorkspaceView(DirectCalls, ModelView):
     def rows(self) -> sa.Select[Any]:
         """All that this member may see here. Lists, counts, records and operations all start from it."""
         return reading().select(self.model)
+
+    def describe(self, row: Any) -> str:
+        """The row's name on its own page and on a confirmation, where more may be needed to tell it apart."""
+        return str(row)
 
     def flags(self, row: Any) -> str:
         """Markup to show beside the row's name."""
@@ -138,16 +146,22 @@ class WorkspaceView(DirectCalls, ModelView):
     def offered_filters(self) -> list[Filter]:
         return [option for option in self.filters if has_role(option.roles)]
 
+    def first_filters(self) -> dict[str, str]:
+        """What the list is filtered by when the URL says nothing."""
+        return {}
+
     def chosen_rows(self) -> tuple[dict[str, str], sa.Select[Any]]:
         """The search and filters in the URL, and the rows that match them."""
         chosen = {name: value for name, value in request.args.items() if value.strip() and name != "cursor"}
+        chosen = chosen if request.args else self.first_filters()
         known: dict[str, Callable[[str], Condition]] = {option.name: option.apply for option in self.offered_filters()}
         if self.column_searchable_list:
             known["search"] = self.matching
         # Dropping a filter that we do not know would quietly widen the list to every row.
         if chosen.keys() - known.keys():
             raise Invalid("This link has a filter that this page does not know. Start again from the menu.")
-        return chosen, self.rows().where(*(known[name](value) for name, value in chosen.items()))
+        query = self.rows().where(*(known[name](value) for name, value in chosen.items()))
+        return chosen, query if self.unlisted is None or "state" in chosen else query.where(~self.unlisted)
 
     @expose("/")
     def index_view(self) -> str:
@@ -187,6 +201,24 @@ class WorkspaceView(DirectCalls, ModelView):
         if not operation.permitted:
             raise Forbidden
         return confirm_and_run(operation, find=self._find, render=self.render)
+
+
+class WorkspacePage(WorkspaceView):
+    """Settings of one kind: a single page about the workspace itself, with its operations."""
+
+    model = Workspace
+    has_list = False
+    column_details_list: Any = ()
+
+    def rows(self) -> sa.Select[Any]:
+        return sa.select(Workspace).where(Workspace.id == workspace_id())
+
+    def operation_url(self, operation: Operation, row: Any = None) -> str:
+        return url_for(f"{self.endpoint}.operation_view", action=operation.name, id=workspace_id(), back=current_path())
+
+    @expose("/")
+    def index_view(self) -> str:
+        return str(self.details_view(workspace_id()))
 
 
 def view_named(endpoint: str) -> WorkspaceView:

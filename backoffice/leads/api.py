@@ -27,6 +27,7 @@ from services.errors import Invalid, NotFound
 from services.events import events_about, matching_events
 from services.guard import DESK, OWNERS, STAFF
 from services.paging import page_of
+from services.staff import active_staff
 from services.transaction import Transaction
 
 routes = workspace_routes("leads_api", __name__)
@@ -136,7 +137,7 @@ def list_part(lead_id: UUID) -> Response:
 @staff(DESK)
 def assign_lead(lead_id: UUID) -> Json:
     body = bodies.Assignment.read()
-    members = {member.account_id: member.id for member in leads.active_staff(reading()).values()}
+    members = {member.account_id: member.id for member in active_staff(reading()).values()}
     if body.owner_user_id and body.owner_user_id not in members:
         raise Invalid.field("owner_user_id", "This account is not on the staff.")
     assignee_id = members.get(body.owner_user_id)

@@ -11,9 +11,10 @@ from config.web.api import Body, ListQuery
 from models.leads import Description, InquiryCap, NoteBody, NoticeText, Question, Stage
 from models.limits import Revision, Title
 from models.people import PersonName
-from services.leads.extra_fields import ExtraFields, Phone
+from services.leads.extra_fields import ExtraFields
 from services.leads.forms import DEFAULT_HOURLY_CAP
 from services.people.emails import TypedEmail
+from services.people.phones import Phone
 
 
 class Versioned(Body):

@@ -18,6 +18,7 @@ from models.limits import Title
 from services import leads
 from services.hourly_cap import admitted_this_hour
 from services.leads.forms import DEFAULT_HOURLY_CAP
+from services.staff import active_staff
 
 WORDING = ("title", "description", "notice_text", "hourly_cap")
 
@@ -152,9 +153,7 @@ class InquiryFormView(WorkspaceView):
     )
 
     def page_context(self, row: InquiryForm) -> dict[str, Any]:
-        nobodys_turn = row.round_robin and not any(
-            member.takes_turns for member in leads.active_staff(reading()).values()
-        )
+        nobodys_turn = row.round_robin and not any(member.takes_turns for member in active_staff(reading()).values())
         return {
             "this_hour": admitted_this_hour(row, reading().now),
             "status": status_badge(row),

@@ -1,6 +1,5 @@
 """The lists of leads, and a lead's page. Each starts from `visible_leads`, so an agent sees only their own."""
 
-from datetime import date
 from typing import Any
 from urllib.parse import quote
 from uuid import UUID
@@ -13,13 +12,12 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from backoffice.desk import has_role, me, reading
 from backoffice.grid.cells import badge, cell, twin_flag
-from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date, search_condition, titles_of
+from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date, search_condition, titles_of, today
 from backoffice.grid.view import WorkspaceView
 from backoffice.leads.operations import LEAD_OPERATIONS, NoteForm, staff_choices
 from backoffice.leads.timeline import moments
 from config.web.access import staff
 from config.web.cookies import viewer
-from config.web.times import reader_zone
 from models.events import Event
 from models.leads import Inquiry, InquiryForm, Lead, Stage
 from models.people import Person
@@ -29,10 +27,6 @@ from services.guard import DESK, STAFF
 from services.paging import page_of
 from services.people.emails import normalize_email
 from services.people.records import case_twin
-
-
-def today() -> date:
-    return reading().now.astimezone(reader_zone()).date()
 
 
 def follow_up_badge(lead: Lead) -> Markup | None:

@@ -11,14 +11,15 @@ import wtforms
 from backoffice.desk import me, reading
 from backoffice.grid.cells import label_of, record_url
 from backoffice.grid.operations import Operation, at_revision
-from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, email_field, limited
+from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, email_field, limited, phone_field
 from models.leads import CLOSED_STAGES, NEXT_STAGE, Lead, NoteBody, Question, Stage
 from models.people import Person, PersonName
 from services import leads
+from services.staff import active_staff
 
 
 def staff_choices() -> list[tuple[UUID, str]]:
-    members = sorted(leads.active_staff(reading()).values(), key=str)
+    members = sorted(active_staff(reading()).values(), key=str)
     return [(member.id, f"{member} ({member.role})") for member in members]
 
 
@@ -59,7 +60,7 @@ class CallerForm(Form):
     request_key = RequestKeyField()
     name = limited("Name", PersonName)
     email = email_field("Email address", optional=True, description="This, a phone number, or both.", render_kw={})
-    phone = wtforms.TelField("Phone", filters=[lambda text: (text or "").strip() or None])
+    phone = phone_field()
     question = limited("What they asked", Question, render_kw={"rows": 5})
 
 
@@ -85,7 +86,7 @@ def _what_goes(people: Sequence[Person]) -> Iterator[str]:
     count, inquiries = tx.connection.execute(totals.where(Lead.person_id == person.id)).one()
     yield f"This covers all that the person has sent, and all notes on it. Leads: {count}. Inquiries: {inquiries}."
     if leads.is_known_elsewhere(tx, person):
-        yield "Their address stays, because they are also on a waitlist."
+        yield "Their address stays, because they are also on a waitlist or a customer."
 
 
 def _inquiry_mail(label: str, explains: str, *, wanted: bool) -> Operation:

@@ -1,9 +1,11 @@
 """The demo's sample data. Nobody in it exists, and all of it goes through the real services."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
+from backoffice.sample_data.booking import fill_booking
 from backoffice.sample_data.leads import fill_leads
 from backoffice.sample_data.waitlist import CLIENT, OPEN_PROGRAM, fill_waitlist
 from models.events import ActorKind
@@ -12,6 +14,7 @@ from models.workspaces import Role
 from services import accounts, lookups, workspaces
 from services.actors import OPERATOR, Actor
 from services.errors import NotFound
+from services.places import bind_places
 from services.runtime import Foyer
 from services.transaction import run
 
@@ -24,7 +27,7 @@ AGENT = "agent@example.com"
 def _account(foyer: Foyer, email: str, kind: ActorKind) -> Actor:
     token = run(foyer, None, accounts.issue_sign_in_link, email=email).rpartition("/")[2]
     actor = Actor(kind, run(foyer, None, accounts.sign_in_with_link, token).account_id)
-    workspaces.bind_pending_members(foyer, actor)
+    bind_places(foyer, actor)
     return actor
 
 
@@ -47,13 +50,9 @@ def fill(foyer: Foyer) -> None:
     agent = _account(foyer, AGENT, ActorKind.STAFF)
     member = run(foyer, workspace_id, workspaces.add_member, owner, email=AGENT, role=Role.AGENT)
     fill_leads(foyer, workspace_id, owner=owner, agent=agent, agent_id=member.id)
-    fill_waitlist(
-        foyer,
-        workspace_id,
-        owner=owner,
-        support=support,
-        account=lambda email: _account(foyer, email, ActorKind.RECIPIENT),
-    )
+    account = partial(_account, foyer, kind=ActorKind.RECIPIENT)
+    fill_waitlist(foyer, workspace_id, owner=owner, support=support, account=account)
+    fill_booking(foyer, workspace_id, owner=owner, support=support, client_email=CLIENT, account=account)
 
 
 def sign_in_links(foyer: Foyer) -> dict[str, str]:
@@ -76,4 +75,5 @@ def public_pages(foyer: Foyer) -> dict[str, str]:
         lambda tx: tx.session.scalar(tx.select(InquiryForm).order_by(InquiryForm.created_at)),
     )
     pages = {"Signup page": f"waitlist/{OPEN_PROGRAM}"} | ({"Inquiry form": f"f/{form.slug}"} if form else {})
+    pages["Booking page"] = f"book/{WORKSPACE}/"
     return {name: f"{foyer.site_url}/{path}" for name, path in pages.items()}

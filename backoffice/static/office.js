@@ -17,6 +17,12 @@ for (const sheet of document.querySelectorAll("form.sheet:has([data-tick-all])")
   refresh();
 }
 
+for (const area of document.querySelectorAll("[data-area]")) {
+  const key = `foyer-menu-${area.dataset.area}`;
+  area.open ||= localStorage.getItem(key) === "true";
+  area.querySelector("summary").addEventListener("click", () => localStorage.setItem(key, !area.open));
+}
+
 for (const button of document.querySelectorAll("[data-copy]")) {
   button.hidden = !navigator.clipboard;
   button.addEventListener("click", async () => {

@@ -8,7 +8,7 @@ from backoffice.grid.cells import badge, cell, code_badge, link_to
 from backoffice.grid.filters import Condition, by_case, by_code, by_date, by_program
 from backoffice.grid.operations import Operation
 from backoffice.grid.view import WorkspaceView
-from backoffice.mail import state_badge
+from backoffice.mail.messages import state_badge
 from config.web.forms import Form, RequestKeyField, limited
 from models.waitlist import Channel, Grant, Invitation, InvitationState, Reference
 from services import waitlist

@@ -1,9 +1,5 @@
 """Who works here."""
 
-from contextlib import suppress
-from typing import Any
-from uuid import UUID
-
 import wtforms
 from flask import url_for
 
@@ -13,7 +9,7 @@ from backoffice.grid.operations import Operation
 from backoffice.grid.view import WorkspaceView
 from config.web.access import staff
 from config.web.cookies import viewer
-from config.web.forms import Form, email_field
+from config.web.forms import AddressOrAccountForm, Form
 from models.workspaces import Member, MemberState, Role
 from services import workspaces
 from services.guard import OWNERS
@@ -37,18 +33,8 @@ class RoleForm(Form):
     role = _role_field()
 
 
-class NewMemberForm(Form):
-    email = email_field(
-        "Email address",
-        description="Exactly as they will type it to sign in. The id from their account page works too.",
-        render_kw={"autocomplete": "off"},
-    )
+class NewMemberForm(AddressOrAccountForm):
     role = _role_field()
-
-    def arguments(self) -> dict[str, Any]:
-        with suppress(ValueError):
-            return {"role": self.role.data, "account_id": UUID(self.email.data)}
-        return super().arguments()
 
 
 def _is_current(member: Member) -> bool:

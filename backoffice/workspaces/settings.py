@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-import sqlalchemy as sa
 import wtforms
 from flask import url_for
-from flask_admin import expose
 from markupsafe import Markup
 
-from backoffice.desk import reading, workspace_id
+from backoffice.desk import reading
 from backoffice.grid.cells import cell, record_url
 from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.uploads import upload_field
-from backoffice.grid.view import WorkspaceView
+from backoffice.grid.view import WorkspacePage
 from backoffice.leads.operations import staff_choices
 from config.web.access import KIB, Family, staff
 from config.web.cookies import viewer
@@ -22,18 +20,23 @@ from config.web.forms import Checkbox, Checkboxes, Form, RevisionForm, email_fie
 from models.workspaces import Colour, Name, Workspace
 from services import leads, mail, workspaces
 from services.guard import OWNERS
+from services.staff import active_staff
+from services.zones import zone_names
 
 EDITABLE = ("name", "colour", "time_zone", "sender_name", "reply_to")
+
+
+def zone_field(description: str) -> Any:
+    def choices() -> list[tuple[str, str]]:
+        return [(name, name.replace("_", " ")) for name in zone_names().values()]
+
+    return wtforms.SelectField("Time zone", choices=choices, description=description)
 
 
 class SettingsForm(RevisionForm):
     name = limited("Name", Name, description="Shown at the top of your public pages.")
     colour = limited("Colour", Colour, widget=wtforms.widgets.ColorInput(), description="Used for buttons.")
-    time_zone = wtforms.SelectField(
-        "Time zone",
-        choices=lambda: [(name, name.replace("_", " ")) for name in workspaces.zone_names().values()],
-        description="Used in mail, and wherever a reader's own zone is not known.",
-    )
+    time_zone = zone_field("Used for new appointment slots, in mail, and wherever a reader's own zone is not known.")
     sender_name = limited("Sender name", Name, optional=True, description="Leave it empty to use the name above.")
     reply_to = email_field("Replies go to", optional=True, description="An inbox that someone reads. Optional.")
 
@@ -55,7 +58,7 @@ class LeadSettingsForm(RevisionForm):
 
 
 def _lead_settings(workspace: Workspace) -> dict[str, Any]:
-    rotation = [member.id for member in sorted(leads.active_staff(reading()).values(), key=str) if member.takes_turns]
+    rotation = [member.id for member in sorted(active_staff(reading()).values(), key=str) if member.takes_turns]
     return {**at_revision("lead_mails", "follow_ups")(workspace), "rotation": rotation}
 
 
@@ -82,12 +85,10 @@ def _logo(workspace: Workspace) -> Markup | None:
     return Markup('<img class="logo" alt="The current logo" src="{}">').format(source)
 
 
-class SettingsView(WorkspaceView):
-    model = Workspace
+class SettingsView(WorkspacePage):
     title = "Settings"
     access = staff(OWNERS)
     family = Family(body_limit=workspaces.MAX_LOGO_BYTES + 64 * KIB)
-    has_list = False
 
     column_list = column_details_list = (
         "name",
@@ -166,10 +167,3 @@ class SettingsView(WorkspaceView):
             danger=True,
         ),
     )
-
-    def rows(self) -> sa.Select[Any]:
-        return sa.select(Workspace).where(Workspace.id == workspace_id())
-
-    @expose("/")
-    def index_view(self) -> str:
-        return str(self.details_view(workspace_id()))

@@ -19,6 +19,8 @@ class Access:
     signed_in: bool = False
     recently: bool = False
     roles: Roles | None = None
+    # The route checks a provider's signature itself. A burst of reports must not meet the visitors' rate limit.
+    webhook: bool = False
 
     def __call__(self, view: View) -> View:
         view.access = self  # type: ignore[attr-defined]
@@ -26,6 +28,7 @@ class Access:
 
 
 anyone = Access()
+signed_by_provider = Access(webhook=True)
 signed_in = Access(signed_in=True)
 recently_signed_in = Access(signed_in=True, recently=True)
 

@@ -18,6 +18,8 @@ from services.transaction import Transaction
 T = TypeVar("T")
 Json = dict[str, Any]
 
+WORKSPACE_HEADER = "Foyer-Workspace"
+
 
 def _in_utc(instant: datetime) -> datetime:
     try:

@@ -69,8 +69,11 @@ def create_base_app(
         csp_nonce=headers.csp_nonce,
         text_colour_on=brand.text_colour_on,
         locale=get_locale,
+        reader_zone=times.reader_zone,
     )
-    app.jinja_env.filters.update(moment=times.moment, number="{:,}".format)
+    app.jinja_env.filters.update(
+        moment=times.moment, clock=times.clock, day=times.day_text, span=times.span_text, number="{:,}".format
+    )
     app.before_request(gate.admit)
     app.after_request(headers.secure)
     errors.register(app)

@@ -27,7 +27,7 @@ _STATUSES = {
     errors.Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
 }
 _NOT_TYPED = re.compile(
-    "csrf_token|request_key|(expected_)?revision|notice_version|(notice|formState)Version|ticks\\..*|permission|code|id|seen|altcha|cf-.*|from_.*"
+    "csrf_token|request_key|(expected_)?revision|notice_version|(notice|formState)Version|ticks\\..*|permission|code|id|seen|previewed|slot|mail_them|altcha|cf-.*|from_.*"
 )
 
 

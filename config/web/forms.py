@@ -1,7 +1,7 @@
 """HTML forms. Fields take their limits from the model, and a refusal lands beside its field."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 from uuid import UUID, uuid4
 
@@ -119,6 +119,48 @@ def email_field(label: Any, *, optional: bool = False, **options: Any) -> Any:
     attributes |= options.pop("render_kw", {"autocomplete": "email"})
     tidy = [lambda text: (text or "").strip(), *([_none_if_blank] if optional else [])]
     return wtforms.EmailField(label, filters=tidy, render_kw=attributes, **options)
+
+
+def phone_field() -> Any:
+    return wtforms.TelField("Phone", filters=[lambda text: (text or "").strip() or None])
+
+
+def _moment_field(kind: Any, label: Any, formats: list[str], problem: str, optional: bool, **options: Any) -> Any:
+    def check(form: wtforms.Form, field: wtforms.Field) -> None:
+        if field.data is None:
+            field.errors = []
+            raise validators.StopValidation(gettext(problem))
+
+    checks = [validators.Optional(), check] if optional else [check]
+    return kind(label, checks, format=formats, render_kw={"required": not optional}, **options)
+
+
+def date_field(label: Any, *, optional: bool = False, **options: Any) -> Any:
+    """Only spellings with the year first: with the year last, the order of day and month would be a guess."""
+    problem = "Enter a date with the year first, like 2027-03-15."
+    return _moment_field(wtforms.DateField, label, ["%Y-%m-%d", "%Y/%m/%d"], problem, optional, **options)
+
+
+def time_field(label: Any, *, optional: bool = False, **options: Any) -> Any:
+    formats = ["%H:%M", "%H:%M:00", "%H.%M", "%I:%M %p", "%I:%M%p"]
+    return _moment_field(wtforms.TimeField, label, formats, "Enter a time, like 09:30.", optional, **options)
+
+
+class AddressOrAccountForm(Form):
+    """For adding someone, to the staff or as a customer."""
+
+    email = email_field(
+        "Email address",
+        description="Exactly as they will type it to sign in. The id from their account page works too.",
+        render_kw={"autocomplete": "off"},
+    )
+
+    def arguments(self) -> dict[str, Any]:
+        values = super().arguments()
+        with suppress(ValueError):
+            values["account_id"] = UUID(values["email"])
+            del values["email"]
+        return values
 
 
 def hidden_number(**options: Any) -> Any:

@@ -34,7 +34,7 @@ def admit() -> None:
         if admit_staff is None:
             raise NotFound
         admit_staff(access.roles)
-    if writes:
+    if writes and not access.webhook:
         _admit_write(access)
     if access.recently:
         viewer().require_recent_sign_in()

@@ -15,8 +15,9 @@ from config.web.cookies import viewer, with_session
 from microsite.accounts.provider import connect_intent
 from microsite.accounts.sign_in import CodeForm, EmailForm
 from microsite.rendering import render, wear_brand
-from services import accounts, workspaces
+from services import accounts
 from services.errors import Conflict
+from services.places import bind_places
 from services.transaction import run
 
 routes = Routes("account", __name__, url_prefix="/account")
@@ -74,7 +75,7 @@ def confirm_address() -> ResponseReturnValue:
             code = request.form.get("code", "")
             email = run(foyer(), None, accounts.add_address, viewer(), challenge_id=flow["challenge"], code=code)
             del session["adding"]
-            workspaces.bind_pending_members(foyer(), viewer().actor)
+            bind_places(foyer(), viewer().actor)
             flash(_("%(email)s is now one of your addresses.", email=email))
             return redirect(url_for("home.home"), 303)
     return render("accounts/code.html", form, email=flow["email"], again=url_for(".page"), adding=True)

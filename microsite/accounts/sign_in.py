@@ -18,9 +18,10 @@ from microsite.bot_check import examine_form
 from microsite.rendering import render, wear_brand
 from models.events import ActorKind
 from models.public_forms import BotCheck
-from services import accounts, workspaces
+from services import accounts
 from services.actors import Actor
 from services.errors import NotFound
+from services.places import bind_places
 from services.public_forms.bots import require_human
 from services.transaction import run
 
@@ -65,7 +66,7 @@ def _pending_identity() -> accounts.PendingIdentity | None:
 
 def finish(result: accounts.SignedIn) -> Response:
     session.clear()
-    workspaces.bind_pending_members(foyer(), Actor(ActorKind.RECIPIENT, result.account_id))
+    bind_places(foyer(), Actor(ActorKind.RECIPIENT, result.account_id))
     return with_session(redirect(request.script_root + result.return_path, 303), result.token)
 
 

@@ -1,6 +1,6 @@
 """An account's verified addresses. An address belongs to one account, and accounts never merge."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ from models.accounts import Account, Address
 from services.accounts.challenges import spend_code
 from services.accounts.sessions import Viewer
 from services.actors import Actor
-from services.errors import Conflict, NotFound
+from services.errors import Conflict, Invalid, NotFound
 from services.people.emails import email_key
 from services.transaction import Transaction
 
@@ -20,6 +20,31 @@ def list_addresses(tx: Transaction, account_id: UUID) -> Sequence[Address]:
     """The primary one first."""
     query = sa.select(Address).filter_by(account_id=account_id)
     return tx.session.scalars(query.order_by(Address.is_primary.desc(), Address.created_at)).all()
+
+
+def load_primary_addresses(tx: Transaction, account_ids: Collection[UUID]) -> None:
+    """Read them in one query, for `primary_address` to answer from."""
+    query = sa.select(Address.account_id, Address.email_key).where(Address.account_id.in_(account_ids))
+    for account_id, email in tx.connection.execute(query.where(Address.is_primary)):
+        tx.memo[primary_address, account_id] = email
+
+
+def primary_address(tx: Transaction, account_id: UUID) -> str | None:
+    """None only if there is no such account."""
+    if (primary_address, account_id) not in tx.memo:
+        load_primary_addresses(tx, [account_id])
+    return tx.memo.get((primary_address, account_id))
+
+
+def identify(tx: Transaction, email: str | None, account_id: UUID | None) -> tuple[str, UUID | None]:
+    """Someone whom staff name by address or by account id: their address, and their account if they have one."""
+    if email and not account_id:
+        return email, account_holding(tx, email)
+    if account_id and not email:
+        if primary := primary_address(tx, account_id):
+            return primary, account_id
+        raise Invalid.field("account_id", "There is no account with this id.")
+    raise Invalid.field("email", "Give either an email address or an account id.")
 
 
 def verified_keys(tx: Transaction, actor: Actor) -> list[str]:

@@ -11,7 +11,7 @@ from models.mail import MessageKind
 from services.accounts.sessions import Viewer
 from services.errors import Invalid, NotFound
 from services.keys import TOKEN_PATTERN, new_token, token_digest
-from services.mail import queue_message
+from services.mail import Draft, queue_message
 from services.people.emails import fold_case, normalize_email
 from services.rate_limits import throttle
 from services.runtime import Foyer
@@ -78,16 +78,8 @@ def _mail_challenge(tx: Transaction, email: str, return_path: str, adder_id: UUI
         token, link = _add_link(tx, challenge)
         subject, body = f"Sign in to {site}", _SIGN_IN_MAIL.format(site=site, link=link, code=code)
         hidden = (token, code)
-    queue_message(
-        tx,
-        MessageKind.SIGN_IN,
-        to=email,
-        subject=subject,
-        body=body,
-        secrets=hidden,
-        sender_name=site,
-        about_id=challenge.id,
-    )
+    draft = Draft(MessageKind.SIGN_IN, email, subject, body, secrets=hidden, about_id=challenge.id)
+    queue_message(tx, draft, sender_name=site)
     return tx.add(challenge)
 
 

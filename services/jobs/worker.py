@@ -2,29 +2,22 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from uuid import UUID
 
 import procrastinate
 
-from models.mail import MessageKind
-from services import accounts, lookups, mail, rate_limits, waitlist, workspaces
+from services import accounts, booking, lookups, rate_limits, waitlist, workspaces
 from services.actors import SYSTEM
 from services.jobs.queue import URGENT, Job, Task
+from services.mail import delivery
 from services.public_forms.bots import forget_spent_proofs
 from services.runtime import Foyer
 from services.transaction import run
 
 Handler = Callable[[Foyer, UUID | None, UUID], None]
 
-SEND_CHECKS: dict[MessageKind, mail.SendCheck] = {
-    MessageKind.SIGN_IN: accounts.challenge_is_open,
-    MessageKind.STAFF_WELCOME: workspaces.member_is_current,
-    MessageKind.LEAD_NEWS: workspaces.member_is_current,
-    MessageKind.INVITATION: waitlist.claim_invitation_mail,
-}
 HANDLERS: dict[Task, Handler] = {
-    Task.SEND_MAIL: partial(mail.deliver, checks=SEND_CHECKS),
+    Task.SEND_MAIL: delivery.deliver,
     Task.DISCARD_ASSET: waitlist.discard_unused_asset,
 }
 TURN_SECONDS = 1.0
@@ -44,13 +37,23 @@ def work_through(foyer: Foyer, task: Task, workspace_id: UUID | None, ids: list[
 
 def sweep(foyer: Foyer) -> None:
     for sender_id in lookups.workspaces_sending_mail(foyer):
-        run(foyer, sender_id, mail.mark_abandoned_sends)
+        run(foyer, sender_id, delivery.mark_abandoned_sends)
     for workspace_id in lookups.workspaces_with_lapsed_invitations(foyer):
         while run(foyer, workspace_id, waitlist.expire_lapsed_invitations):
             pass
     for workspace_id in lookups.workspaces_with_lapsed_members(foyer):
         run(foyer, workspace_id, workspaces.expire_lapsed_members, SYSTEM)
-    for forget in (accounts.forget_expired, mail.forget_sign_in_mail, rate_limits.forget_lapsed, forget_spent_proofs):
+    for workspace_id in lookups.workspaces_with_reminders(foyer):
+        while run(foyer, workspace_id, booking.queue_due_reminders):
+            pass
+    for workspace_id, hours_id in lookups.hours_to_fill(foyer):
+        run(foyer, workspace_id, booking.fill_window, hours_id)
+    for forget in (
+        accounts.forget_expired,
+        delivery.forget_sign_in_mail,
+        rate_limits.forget_lapsed,
+        forget_spent_proofs,
+    ):
         run(foyer, None, forget)
 
 

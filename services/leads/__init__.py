@@ -1,6 +1,6 @@
 """From a public inquiry to a won or lost lead."""
 
-from services.leads.access import active_staff, visible_leads
+from services.leads.access import visible_leads
 from services.leads.contacts import correct_contact, is_known_elsewhere, redact_contact
 from services.leads.extra_fields import ExtraField
 from services.leads.forms import add_field, create_form, remove_field, set_form_options, update_form
@@ -18,7 +18,6 @@ from services.leads.preferences import set_inquiry_mail, set_lead_settings
 
 __all__ = [
     "ExtraField",
-    "active_staff",
     "add_field",
     "add_note",
     "assign_lead",

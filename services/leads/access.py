@@ -7,21 +7,10 @@ import sqlalchemy as sa
 
 from models.leads import Lead
 from models.people import Person
-from models.workspaces import Member, MemberState
 from services.actors import Actor
 from services.errors import NotFound
 from services.guard import DESK, STAFF, require_role
 from services.transaction import Transaction
-
-
-def active_staff(tx: Transaction) -> dict[UUID, Member]:
-    """By id, in a fixed order. The workspace lock keeps the staff from changing meanwhile."""
-
-    def read() -> dict[UUID, Member]:
-        query = tx.select(Member).filter_by(state=MemberState.ACTIVE).order_by(Member.id)
-        return {member.id: member for member in tx.session.scalars(query)}
-
-    return tx.once(active_staff, read)
 
 
 def sees_all_leads(tx: Transaction, actor: Actor) -> bool:

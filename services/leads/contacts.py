@@ -72,7 +72,7 @@ def redact_contact(tx: Transaction, actor: Actor, *, person_id: UUID, expected_r
         for column in _personal_columns(Person):
             setattr(person, column, None)
         person.redacted_at = tx.now
-    person.name = None  # even if the person stays: only inquiries and their corrections give a name
+    person.name = None  # even if the person stays: it may be from an inquiry, and a customer keeps their own
     for model in (Inquiry, Note):
         unredacted = sa.update(model).where(model.lead_id.in_(lead_ids), model.redacted_at.is_(None))
         tx.connection.execute(unredacted.values(redacted_at=tx.now, **_personal_columns(model)))

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from models.leads import Answer, FieldKind, FieldLabel
 from models.limits import TextLimit, limit_of
 from services.errors import Invalid
+from services.people.phones import clean_phone
 
 MOST_FIELDS = 12
 MOST_CHOICES = 30
@@ -52,18 +53,6 @@ def key_for(label: str, taken: Sequence[str]) -> str:
     words = re.findall("[a-z]+", unicodedata.normalize("NFKD", label.lower()).encode("ascii", "ignore").decode())
     stem = ("".join([*words[:1], *map(str.title, words[1:])]) or "field")[:36]
     return next(key for key in (stem, *(f"{stem}{n}" for n in range(2, MOST_FIELDS + 2))) if key not in taken)
-
-
-def clean_phone(typed: str) -> str:
-    """Kept as it was written. Nothing dials it, so it only has to look like a number."""
-    plain = "".join(c for c in unicodedata.normalize("NFKC", typed) if unicodedata.category(c) != "Cf").strip()
-    shape = re.fullmatch(r"\(?\+?[0-9 ()./\u2010-\u2015-]+(?: ?(?:x|ext\.?) ?[0-9]{1,6})?", plain, re.IGNORECASE)
-    if not (shape and len(plain) <= 40 and 5 <= sum(map(str.isdigit, plain)) <= 21):
-        raise ValueError("Enter a phone number, such as +49 30 123456.")
-    return plain
-
-
-Phone = Annotated[str, AfterValidator(clean_phone)]
 
 
 def _clean(field: Mapping[str, Any], given: str | bool | None) -> str | bool | None:

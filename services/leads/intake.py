@@ -21,15 +21,16 @@ from services.errors import Conflict, Invalid, NotFound, Throttled
 from services.events import record
 from services.guard import DESK, guarded
 from services.hourly_cap import hour_is_full, lock_with_clock, one_more
-from services.leads.access import active_staff
-from services.leads.extra_fields import Answers, Phone, answer_row, clean_answers
+from services.leads.extra_fields import Answers, answer_row, clean_answers
 from services.leads.staff_mail import tell_of_inquiry
 from services.lookups import FormAddress
 from services.people.emails import TypedEmail, typed_email_key
+from services.people.phones import Phone
 from services.people.records import lock_person
 from services.public_forms.attribution import clean_attribution
 from services.public_forms.bots import NOTHING_OFFERED, Verdict, require_human
 from services.receipts import Request, remember, replayed
+from services.staff import active_staff
 from services.transaction import Transaction
 
 _PHONE_FIELD = {"key": "phone", "label": "Phone", "kind": FieldKind.PHONE}

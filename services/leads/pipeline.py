@@ -11,8 +11,9 @@ from services.actors import Actor
 from services.errors import Conflict, Forbidden, Invalid
 from services.events import Detail, record
 from services.guard import DESK, OWNERS, STAFF, guarded, require_revision, require_role
-from services.leads.access import active_staff, lock_lead, lock_leads
+from services.leads.access import lock_lead, lock_leads
 from services.leads.staff_mail import tell_assignee
+from services.staff import active_staff
 from services.transaction import Transaction
 
 FURTHEST_FOLLOW_UP = timedelta(days=3660)

@@ -9,7 +9,7 @@ from services.actors import Actor
 from services.errors import Conflict
 from services.events import record
 from services.guard import DESK, OWNERS, guarded, require_revision, require_role
-from services.leads.access import active_staff
+from services.staff import active_staff
 from services.transaction import Transaction
 
 

@@ -4,19 +4,13 @@ from uuid import UUID
 
 from models.mail import MessageKind
 from models.workspaces import Member
-from services import accounts, mail
 from services.guard import DESK
-from services.leads.access import active_staff
+from services.staff import active_staff, tell_member
 from services.transaction import Transaction
 
 
 def _tell(tx: Transaction, member: Member, lead_id: UUID, news: str) -> None:
-    if member.account_id is None:
-        return
-    account_id, workspace = member.account_id, tx.workspace
-    address = tx.once((_tell, account_id), lambda: accounts.list_addresses(tx, account_id)[0].email_key)
-    body = f"{news} in {workspace.name}:\n\n{tx.foyer.office_url}/app/{workspace.slug}/leads/{lead_id}\n"
-    mail.queue_message(tx, MessageKind.LEAD_NEWS, to=address, subject=news, body=body, about_id=member.id)
+    tell_member(tx, member, MessageKind.LEAD_NEWS, f"leads/{lead_id}", news=news)
 
 
 def tell_assignee(tx: Transaction, lead_id: UUID, assignee: Member) -> None:

@@ -1,15 +1,22 @@
-"""One mail system for every area: queue with the change, send from the worker, show the true state."""
+"""One mail system for every area: queue with the change, send from the worker, show the true state.
 
-from services.mail.delivery import SendCheck, deliver, forget_sign_in_mail, mark_abandoned_sends
-from services.mail.outbox import SECRET_MASK, queue_message, retry_message, send_test_mail
+This is what the areas use. `rules`, `delivery`, `recovery` and `reports` stand above the areas, and import them.
+"""
+
+from services.mail.outbox import SECRET_MASK, Draft, keep_unsent, queue_message, retry_message, send_test_mail
+from services.mail.stopped import clear_address
+from services.mail.wording import current_wording, reset_wording, set_wording, worded
 
 __all__ = [
     "SECRET_MASK",
-    "SendCheck",
-    "deliver",
-    "forget_sign_in_mail",
-    "mark_abandoned_sends",
+    "Draft",
+    "clear_address",
+    "current_wording",
+    "keep_unsent",
     "queue_message",
+    "reset_wording",
     "retry_message",
     "send_test_mail",
+    "set_wording",
+    "worded",
 ]

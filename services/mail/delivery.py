@@ -1,24 +1,19 @@
 """Sending: claim and commit, call the adapter outside any transaction, then record what it said."""
 
-import logging
-from collections.abc import Callable, Mapping
 from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
-from models.mail import MailProblem, Message, MessageKind, MessageState
-from services.keys import UnknownKey
-from services.mail.outbox import SEAL_PURPOSE, schedule
+from models.mail import MailProblem, MailReport, Message, MessageState
+from services.mail.outbox import SEAL_PURPOSE, outgoing, schedule
+from services.mail.rules import SEND_CHECKS
+from services.mail.states import accept, enter
+from services.mail.stopped import is_stopped
 from services.mail.transport import OutcomeUnknown, Outgoing, SendFailed, TryLater
 from services.runtime import Foyer
 from services.transaction import Transaction, run
-
-# Asked just before sending, with the id of what the message is about: is it still wanted?
-# It runs before the message is locked, because messages come last in the lock order.
-SendCheck = Callable[[Transaction, UUID], bool]
-
-log = logging.getLogger(__name__)
 
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(hours=1)
@@ -28,87 +23,92 @@ SEND_LEASE = timedelta(minutes=5)
 SIGN_IN_MAIL_KEPT = timedelta(days=1)
 
 
-def deliver(
-    foyer: Foyer, workspace_id: UUID | None, message_id: UUID, *, checks: Mapping[MessageKind, SendCheck]
-) -> None:
-    outgoing = run(foyer, workspace_id, _claim, message_id, checks)
-    if outgoing is None:
-        return
-    failure = None
-    try:
-        foyer.mail.send(outgoing)
-    except SendFailed as error:
-        failure = error
-    run(foyer, workspace_id, _record_outcome, message_id, failure)
+class Claim(NamedTuple):
+    mail: Outgoing
+    attempt: int
+    # An earlier attempt may have gone, so no failure of this one proves anything.
+    repeats: bool = False
 
 
-def _enter(tx: Transaction, message: Message, state: MessageState, problem: MailProblem | None = None) -> None:
-    message.state, message.problem, message.state_changed_at = state, problem, tx.now
-    message.next_attempt_at = None
-    if problem and problem != MailProblem.NO_LONGER_NEEDED:
-        # The only trace of a sign-in mail, which shows in no grid.
-        log.warning("The %s mail %s is %s: %s.", message.kind, message.id, state, problem)
-    if state not in (MessageState.READY, MessageState.SENDING):
-        message.sealed_body = None
+def obstacle(tx: Transaction, message: Message) -> MailProblem | None:
+    """Why it must not go now. Ask before locking the message."""
+    if message.sealed_body and not message.sealed_body.startswith(tx.foyer.keys.id):
+        return MailProblem.KEY_CHANGED
+    if is_stopped(tx, message.recipient):
+        return MailProblem.ADDRESS_STOPPED
+    check = SEND_CHECKS.get(message.kind)
+    return check(tx, message) if check else None
 
 
-def _claim(tx: Transaction, message_id: UUID, checks: Mapping[MessageKind, SendCheck]) -> Outgoing | None:
+def claim(tx: Transaction, message: Message, problem: MailProblem | None = None) -> Claim | None:
+    """Take a locked message for sending, or block it for the problem that `obstacle` found."""
+    if problem:
+        enter(tx, message, MessageState.BLOCKED, problem)
+        return None
+    repeats = message.state == MessageState.UNKNOWN
+    body = tx.foyer.keys.unseal(SEAL_PURPOSE, message.sealed_body) if message.sealed_body else message.body
+    enter(tx, message, MessageState.SENDING)
+    message.attempts += 1
+    message.first_attempt_at = message.first_attempt_at or tx.now
+    message.transport = tx.foyer.mail.name
+    return Claim(outgoing(message, body), message.attempts, repeats)
+
+
+def _claim_if_due(tx: Transaction, message_id: UUID) -> Claim | None:
     message = tx.session.scalar(tx.select(Message).filter_by(id=message_id, state=MessageState.READY))
     if message is None:
         return None
-    try:
-        body = tx.foyer.keys.unseal(SEAL_PURPOSE, message.sealed_body) if message.sealed_body else message.body
-    except UnknownKey:
-        body = None
-    check = checks.get(message.kind)
-    wanted = body is not None and (check is None or message.about_id is None or check(tx, message.about_id))
-
+    problem = obstacle(tx, message)
     message = tx.lock(Message, message_id)
     if message.state != MessageState.READY or (message.next_attempt_at or tx.now) > tx.now:
         tx.discard()
         return None
-    if body is None or not wanted:
-        problem = MailProblem.KEY_CHANGED if body is None else MailProblem.NO_LONGER_NEEDED
-        _enter(tx, message, MessageState.BLOCKED, problem)
-        return None
-    _enter(tx, message, MessageState.SENDING)
-    message.attempts += 1
-    message.transport = tx.foyer.mail.name
-    return Outgoing(
-        id=message.id,
-        written_at=message.created_at,
-        sender=message.sender,
-        sender_name=message.sender_name,
-        recipient=message.recipient,
-        reply_to=message.reply_to,
-        subject=message.subject,
-        body=body,
-    )
+    return claim(tx, message, problem)
 
 
-def _record_outcome(tx: Transaction, message_id: UUID, failure: SendFailed | None) -> None:
-    message = tx.lock(Message, message_id)
-    # A late answer finds the message marked unknown and its secret gone, so it cannot be tried again.
-    can_retry = message.state == MessageState.SENDING and tx.now - message.created_at < GIVE_UP_AFTER
-    if failure is None:
-        _enter(tx, message, MessageState.ACCEPTED)
-    elif isinstance(failure, OutcomeUnknown):
-        _enter(tx, message, MessageState.UNKNOWN, failure.problem)
-    elif isinstance(failure, TryLater) and can_retry:
-        _enter(tx, message, MessageState.READY, failure.problem)
-        schedule(tx, message, tx.now + min(FIRST_RETRY * 2 ** min(message.attempts - 1, 10), LONGEST_RETRY))
+def send(foyer: Foyer, workspace_id: UUID | None, claimed: Claim) -> None:
+    try:
+        provider_id = foyer.mail.send(claimed.mail)
+    except SendFailed as failure:
+        run(foyer, workspace_id, _record_failure, claimed, failure)
     else:
-        _enter(tx, message, MessageState.REJECTED, failure.problem)
+        run(foyer, workspace_id, lambda tx: accept(tx, tx.lock(Message, claimed.mail.id), provider_id))
+
+
+def deliver(foyer: Foyer, workspace_id: UUID | None, message_id: UUID) -> None:
+    if claimed := run(foyer, workspace_id, _claim_if_due, message_id):
+        send(foyer, workspace_id, claimed)
+
+
+def _record_failure(tx: Transaction, claimed: Claim, failure: SendFailed) -> None:
+    message = tx.lock(Message, claimed.mail.id)
+    if message.attempts != claimed.attempt or message.state not in (MessageState.SENDING, MessageState.UNKNOWN):
+        return  # a late answer: something better is known by now
+    # Once it was marked unknown its secret is gone, so it cannot be tried again.
+    can_retry = message.state == MessageState.SENDING and tx.now - message.created_at < GIVE_UP_AFTER
+    if claimed.repeats or isinstance(failure, OutcomeUnknown):
+        enter(tx, message, MessageState.UNKNOWN, MailProblem.ANSWER_LOST)
+    elif isinstance(failure, TryLater) and can_retry:
+        enter(tx, message, MessageState.READY, failure.problem)
+        backoff = max(failure.wait, FIRST_RETRY * 2 ** min(message.attempts - 1, 10))
+        schedule(tx, message, tx.now + min(backoff, LONGEST_RETRY))
+    else:
+        enter(tx, message, MessageState.REJECTED, failure.problem)
+
+
+def is_abandoned(tx: Transaction, message: Message) -> bool:
+    return message.state == MessageState.SENDING and message.state_changed_at < tx.now - SEND_LEASE
 
 
 def mark_abandoned_sends(tx: Transaction) -> None:
     """A worker that died while sending may or may not have got the message out."""
     overdue = Message.state == MessageState.SENDING, Message.state_changed_at < tx.now - SEND_LEASE
     for message in tx.lock_where(Message, *overdue):
-        _enter(tx, message, MessageState.UNKNOWN, MailProblem.WORKER_DIED)
+        enter(tx, message, MessageState.UNKNOWN, MailProblem.WORKER_DIED)
 
 
 def forget_sign_in_mail(tx: Transaction) -> None:
-    """Anyone can cause sign-in mail to any address, so it is not kept."""
-    old = Message.workspace_id.is_(None), Message.created_at < tx.now - SIGN_IN_MAIL_KEPT
-    tx.connection.execute(sa.delete(Message).where(*old))
+    """Anyone can cause sign-in mail to any address, so it is not kept. Nor are reports on no workspace's mail."""
+    for model in (MailReport, Message):
+        old = model.workspace_id.is_(None), model.created_at < tx.now - SIGN_IN_MAIL_KEPT
+        tx.connection.execute(sa.delete(model).where(*old))

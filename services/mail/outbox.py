@@ -1,20 +1,57 @@
 """Queuing mail. The payload is frozen here, in the transaction of the change that it reports."""
 
+import hashlib
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from uuid import UUID
 
 from models.events import EventKind
-from models.mail import Message, MessageKind, MessageState
+from models.mail import BOOKING_NOTICES, MailProblem, Message, MessageKind, MessageState
 from services.actors import Actor
 from services.errors import Conflict
 from services.events import record
 from services.guard import DESK, OWNERS, guarded
 from services.jobs.queue import URGENT, Job, Task
+from services.mail.resend import request_body
+from services.mail.transport import Outgoing
 from services.people.emails import Email
 from services.transaction import Transaction
 
 SEAL_PURPOSE = "mail body"
 SECRET_MASK = "[hidden]"
+
+
+@dataclass(frozen=True)
+class Draft:
+    kind: MessageKind
+    to: str | None
+    subject: str
+    body: str
+    _: KW_ONLY
+    # Parts of the body that are stored only encrypted, and only until the message settles.
+    secrets: tuple[str, ...] = ()
+    calendar: str | None = None
+    about_id: UUID | None = None
+    person_id: UUID | None = None
+
+
+def tag_of(message: Message) -> str:
+    return "booking_notice" if message.kind in BOOKING_NOTICES else "message"
+
+
+def outgoing(message: Message, body: str) -> Outgoing:
+    return Outgoing(
+        id=message.id,
+        written_at=message.created_at,
+        sender=message.sender,
+        sender_name=message.sender_name,
+        recipient=message.recipient or "",
+        reply_to=message.reply_to,
+        subject=message.subject,
+        body=body,
+        calendar=message.calendar,
+        tag=tag_of(message),
+    )
 
 
 def schedule(tx: Transaction, message: Message, at: datetime | None = None) -> None:
@@ -23,40 +60,46 @@ def schedule(tx: Transaction, message: Message, at: datetime | None = None) -> N
     tx.jobs.append(Job(Task.SEND_MAIL, message.id, priority, not_before=at))
 
 
-def queue_message(
-    tx: Transaction,
-    kind: MessageKind,
-    *,
-    to: str,
-    subject: str,
-    body: str,
-    secrets: tuple[str, ...] = (),
-    sender_name: str = "Foyer",
-    about_id: UUID | None = None,
-    person_id: UUID | None = None,
-) -> Message:
-    """Queue one plain-text mail. Any `secrets` in the body are stored only encrypted, until it settles."""
+def _freeze(tx: Transaction, draft: Draft, state: MessageState, sender_name: str = "Foyer") -> Message:
     workspace = tx.workspace if tx.scope else None
-    readable = body
-    for secret in secrets:
+    readable = draft.body
+    for secret in draft.secrets:
         readable = readable.replace(secret, SECRET_MASK)
     message = Message(
         workspace_id=tx.scope,
-        kind=kind,
-        about_id=about_id,
-        person_id=person_id,
-        recipient=to,
+        kind=draft.kind,
+        about_id=draft.about_id,
+        person_id=draft.person_id,
+        revision=1,
+        recipient=draft.to,
         sender=tx.foyer.mail_from,
         sender_name=(workspace.sender_name or workspace.name) if workspace else sender_name,
         reply_to=workspace.reply_to if workspace else None,
-        subject=subject,
+        subject=draft.subject,
         body=readable,
-        sealed_body=tx.foyer.keys.seal(SEAL_PURPOSE, body) if secrets else None,
-        state=MessageState.READY,
+        calendar=draft.calendar,
+        state=state,
         state_changed_at=tx.now,
         attempts=0,
     )
-    schedule(tx, tx.add(message))
+    return tx.add(message)
+
+
+def queue_message(tx: Transaction, draft: Draft, *, sender_name: str = "Foyer") -> Message:
+    """`sender_name` is for mail of no workspace."""
+    message = _freeze(tx, draft, MessageState.READY, sender_name)
+    if draft.secrets:
+        message.sealed_body = tx.foyer.keys.seal(SEAL_PURPOSE, draft.body)
+    else:
+        message.payload_sha256 = hashlib.sha256(request_body(outgoing(message, draft.body))).hexdigest()
+    schedule(tx, message)
+    return message
+
+
+def keep_unsent(tx: Transaction, draft: Draft, problem: MailProblem | None = None) -> Message:
+    """The record of a notice that cannot go by mail, or with no problem, of one that nobody asked to have mailed."""
+    message = _freeze(tx, draft, MessageState.BLOCKED if problem else MessageState.NOT_REQUESTED)
+    message.problem = problem
     return message
 
 
@@ -64,17 +107,21 @@ def queue_message(
 def send_test_mail(tx: Transaction, actor: Actor, *, to: Email) -> Message:
     name = tx.workspace.name
     body = f"This is a test of the mail settings of {name}.\n\nIf you can read it, mail is getting through.\n"
-    message = queue_message(tx, MessageKind.TEST, to=to, subject=f"Test mail from {name}", body=body)
+    message = queue_message(tx, Draft(MessageKind.TEST, to, f"Test mail from {name}", body))
     record(tx, actor, EventKind.TEST_MAIL_QUEUED, message)
     return message
+
+
+def require_ready(message: Message) -> None:
+    if message.state != MessageState.READY:
+        raise Conflict("This message is no longer waiting to be sent.", code="wrong_state")
 
 
 @guarded(DESK)
 def retry_message(tx: Transaction, actor: Actor, *, message_id: UUID) -> Message:
     """Bring forward the next attempt at a message that is certain not to have gone."""
     message = tx.lock(Message, message_id)
-    if message.state != MessageState.READY:
-        raise Conflict("This message is no longer waiting to be sent.", code="wrong_state")
+    require_ready(message)
     schedule(tx, message)
     record(tx, actor, EventKind.MAIL_RETRIED, message)
     return message

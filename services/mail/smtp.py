@@ -1,5 +1,6 @@
 """Mail through an SMTP server."""
 
+import re
 import smtplib
 import ssl
 from contextlib import closing, suppress
@@ -10,6 +11,8 @@ from models.mail import MailProblem
 from services.mail.transport import OutcomeUnknown, Outgoing, Rejected, TryLater
 
 AUTHENTICATION_REQUIRED = 530
+# Enhanced status codes (RFC 3463, 7505) that blame the address itself, and not our right to relay.
+_BAD_MAILBOX = re.compile(rb"5\.(1\.(1|2|3|6|10)|2\.1)\b")
 
 
 def _require_accepted(code: int) -> None:
@@ -68,7 +71,10 @@ class SmtpTransport:
         if international and not server.has_extn("smtputf8"):
             raise Rejected(MailProblem.REFUSED)
         _require_accepted(server.mail(mail.sender, ["SMTPUTF8"] if international else [])[0])
-        _require_accepted(server.rcpt(mail.recipient)[0])
+        code, words = server.rcpt(mail.recipient)
+        if code >= 500 and _BAD_MAILBOX.match(words):
+            raise Rejected(MailProblem.NO_SUCH_MAILBOX)
+        _require_accepted(code)
 
     def _transmit(self, server: smtplib.SMTP, mail: Outgoing) -> None:
         try:

@@ -1,7 +1,8 @@
 """What a mail adapter is given, and how it reports back."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from email import policy
 from email.header import Header
 from email.message import EmailMessage
@@ -14,6 +15,7 @@ from models.mail import MailProblem
 # Headers are set already encoded: the parser would decode "=?…?=" in a user's text, line breaks included.
 _POLICY = policy.SMTPUTF8.clone(refold_source="none")
 _LONGEST_LINE = 998
+CALENDAR_FILE = "appointment.ics"
 
 
 class SendFailed(Exception):
@@ -24,6 +26,10 @@ class SendFailed(Exception):
 
 class TryLater(SendFailed):
     """Certainly not sent, and worth another attempt."""
+
+    def __init__(self, problem: MailProblem, wait: timedelta = timedelta(0)) -> None:
+        super().__init__(problem)
+        self.wait = wait
 
 
 class Rejected(SendFailed):
@@ -52,6 +58,15 @@ class Outgoing:
     reply_to: str | None
     subject: str
     body: str
+    calendar: str | None = None
+    # The name under which a provider gives the id back to us.
+    tag: str = "message"
+
+    @property
+    def calendar_method(self) -> str:
+        """Outlook refuses a file whose content type does not repeat its method."""
+        method: str = re.findall(r"^METHOD:(\w+)", self.calendar or "", re.MULTILINE)[0]
+        return method
 
     def as_mime(self) -> bytes:
         """The same bytes on every attempt."""
@@ -70,11 +85,15 @@ class Outgoing:
         # Left as it is where possible, so that a link in a saved file can be copied whole.
         plain = self.body.isascii() and max(map(len, self.body.split("\n"))) <= _LONGEST_LINE
         message.set_content(self.body, cte="7bit" if plain else "quoted-printable")
+        if self.calendar:
+            kind = {"method": self.calendar_method, "charset": "utf-8"}
+            message.add_attachment(self.calendar.encode(), "text", "calendar", filename=CALENDAR_FILE, params=kind)
+            message.set_boundary(f"=_{self.id.hex}")
         return message.as_bytes()
 
 
 class Transport(Protocol):
     name: str
 
-    def send(self, mail: Outgoing) -> None:
-        """Hand the mail over, or raise one of the three kinds of SendFailed."""
+    def send(self, mail: Outgoing) -> str | None:
+        """Hand the mail over, or raise one of the three kinds of SendFailed. A provider answers with its id."""

@@ -35,21 +35,6 @@ MAIL_CHANNEL = "Mailed by Foyer"
 EXPIRY_BATCH = 500
 _CODE = re.compile(LONE_TOKEN_PATTERN)
 
-_INVITATION_MAIL = """\
-You joined the waitlist for {program}, and {workspace} now invites you to early access.
-
-1. Open {site}/redeem
-2. Sign in with the address that this mail was sent to.
-3. Paste this code:
-
-{code}
-
-The code works once, and only for you, until {expiry}.
-
-If you are no longer interested, you can leave the list at
-{site}/waitlist/{slug}/status
-"""
-
 
 class Issued(NamedTuple):
     invitation: Invitation
@@ -71,24 +56,19 @@ def _expiry(tx: Transaction, program: Program, expires_at: datetime | timedelta)
 def _mail_code(tx: Transaction, program: Program, entry: Entry, invitation: Invitation, code: str) -> None:
     zone = tx.workspace.time_zone
     local = invitation.expires_at.astimezone(ZoneInfo(zone))
-    body = _INVITATION_MAIL.format(
-        program=program.title,
-        workspace=tx.workspace.name,
-        site=tx.foyer.site_url,
-        slug=program.slug,
-        code=code,
-        expiry=f"{local.day} {local:%B %Y, %H:%M} ({zone})",
-    )
-    invitation.message_id = mail.queue_message(
+    text = mail.worded(
         tx,
         MessageKind.INVITATION,
-        to=entry.email,
-        subject=f"Your invitation to {program.title}",
-        body=body,
-        secrets=(code,),
-        about_id=invitation.id,
-        person_id=entry.person_id,
-    ).id
+        program=program.title,
+        code=code,
+        expiry=f"{local.day} {local:%B %Y, %H:%M} ({zone})",
+        link=f"{tx.foyer.site_url}/redeem",
+        leave_link=f"{tx.foyer.site_url}/waitlist/{program.slug}/status",
+    )
+    draft = mail.Draft(
+        MessageKind.INVITATION, entry.email, *text, secrets=(code,), about_id=invitation.id, person_id=entry.person_id
+    )
+    invitation.message_id = mail.queue_message(tx, draft).id
 
 
 @guarded(DESK, lock_batch=lock_entries)

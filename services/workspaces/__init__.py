@@ -10,7 +10,7 @@ from services.workspaces.members import (
     member_is_current,
     remove_member,
 )
-from services.workspaces.settings import create_workspace, set_active, set_logo, update_settings, zone_names
+from services.workspaces.settings import create_workspace, set_active, set_logo, update_settings
 
 __all__ = [
     "MAX_LOGO_BYTES",
@@ -27,5 +27,4 @@ __all__ = [
     "set_active",
     "set_logo",
     "update_settings",
-    "zone_names",
 ]

@@ -10,24 +10,18 @@ from models.mail import MessageKind
 from models.workspaces import Member, MemberState, Role
 from services import accounts, leads, lookups, mail
 from services.actors import SYSTEM, Actor
-from services.errors import Conflict, Invalid
+from services.errors import Conflict
 from services.events import record
 from services.guard import OWNERS, guarded, require_operator
 from services.people.emails import Email, email_key
 from services.runtime import Foyer
+from services.staff import office_link
 from services.transaction import Transaction, run
 
 PENDING_LIFETIME = timedelta(days=14)
 CURRENT = (MemberState.PENDING, MemberState.ACTIVE)
 
-_WELCOME_MAIL = """\
-You have been added to the staff of {workspace}, with the role "{role}".
-
-To start, open the back office and sign in as {email}:
-
-{link}
-"""
-_WELCOME_DEADLINE = "\nDo so within 14 days; after that an owner has to add you again.\n"
+_WELCOME_DEADLINE = "Do so within 14 days; after that an owner has to add you again."
 
 
 def _current_members(tx: Transaction, *conditions: sa.ColumnElement[bool]) -> list[Member]:
@@ -56,16 +50,15 @@ def _enlist(tx: Transaction, actor: Actor, email: str, account_id: UUID | None, 
     )
     tx.add(member)
     record(tx, actor, EventKind.MEMBER_ADDED, member, role=role)
-    link = f"{tx.foyer.office_url}/app/{tx.workspace.slug}/"
-    body = _WELCOME_MAIL.format(workspace=tx.workspace.name, role=role, email=email, link=link)
-    mail.queue_message(
+    text = mail.worded(
         tx,
         MessageKind.STAFF_WELCOME,
-        to=email,
-        subject=f"Welcome to the back office of {tx.workspace.name}",
-        body=body + (_WELCOME_DEADLINE if member.expires_at else ""),
-        about_id=member.id,
+        role=role,
+        email=email,
+        link=office_link(tx, ""),
+        deadline=_WELCOME_DEADLINE if member.expires_at else "",
     )
+    mail.queue_message(tx, mail.Draft(MessageKind.STAFF_WELCOME, email, *text, about_id=member.id))
     return member
 
 
@@ -74,13 +67,7 @@ def add_member(
     tx: Transaction, actor: Actor, *, role: Role, email: Email | None = None, account_id: UUID | None = None
 ) -> Member:
     """Add someone by address or by account id. An address that no account holds yet stays pending."""
-    if email and not account_id:
-        return _enlist(tx, actor, email, accounts.account_holding(tx, email), role, expires=True)
-    if account_id and not email:
-        for primary in accounts.list_addresses(tx, account_id):
-            return _enlist(tx, actor, primary.email_key, account_id, role, expires=True)
-        raise Invalid.field("account_id", "There is no account with this id.")
-    raise Invalid.field("email", "Give either an email address or an account id.")
+    return _enlist(tx, actor, *accounts.identify(tx, email, account_id), role, expires=True)
 
 
 @guarded(None, exclusive=True)

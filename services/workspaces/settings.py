@@ -1,15 +1,11 @@
 """Creating a workspace, and changing how it looks and signs its mail."""
 
 import hashlib
-import zoneinfo
-from functools import cache
-from typing import Annotated
-
-from pydantic import AfterValidator
 
 from models.events import EventKind
 from models.limits import Revision, Slug
 from models.workspaces import Colour, Name, Workspace
+from services import booking
 from services.actors import Actor
 from services.events import record
 from services.guard import OWNERS, guarded, require_operator, require_revision
@@ -17,21 +13,7 @@ from services.people.emails import Email
 from services.transaction import Transaction
 from services.workspaces.logo import Logo
 from services.workspaces.members import add_owner
-
-
-@cache
-def zone_names() -> dict[str, str]:
-    """Every IANA zone, by its lower-case name."""
-    return {name.lower(): name for name in sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})}
-
-
-def _known_zone(typed: str) -> str:
-    if name := zone_names().get(typed.strip().lower().replace(" ", "_")):
-        return name
-    raise ValueError("Use the name of a time zone, such as Europe/Berlin.")
-
-
-Zone = Annotated[str, AfterValidator(_known_zone)]
+from services.zones import Zone
 
 
 @guarded(None, exclusive=True)
@@ -54,6 +36,7 @@ def create_workspace(
     tx.session.flush()
     record(tx, actor, EventKind.WORKSPACE_CREATED, workspace)
     add_owner(tx, actor, email=owner)
+    booking.add_default_resource(tx)
     return workspace
 
 
@@ -79,6 +62,8 @@ def update_settings(
 ) -> Workspace:
     workspace = tx.workspace
     workspace.revision = require_revision(workspace.revision, expected_revision)
+    if time_zone != workspace.time_zone:
+        workspace.policy_revision += 1
     workspace.name, workspace.colour, workspace.time_zone = name, colour.lower(), time_zone
     workspace.sender_name, workspace.reply_to = sender_name, reply_to
     record(tx, actor, EventKind.WORKSPACE_CHANGED, workspace, revision=workspace.revision)

@@ -6,11 +6,15 @@ from backoffice.grid.view import WorkspaceView
 from models.waitlist import Delivery
 from models.workspaces import Role
 from services import waitlist, workspaces
+from tests.support.diary import Diary
 from tests.support.queries import counting_queries
+from tests.support.routes import fill_booking
 
 ENTRIES = "/app/acme/entries/"
 GRIDS = ["programs", "entries", "invitations", "access", "notices", "private-pages", "private-files"]
 GRIDS += ["people", "messages", "history", "staff", "unassigned", "my-leads", "due", "pipeline", "leads", "forms"]
+GRIDS += ["calendar", "bookings", "customers", "slots", "weekly-hours", "days-off", "services", "resources"]
+GRIDS += ["stopped-addresses"]
 
 
 def names(page):
@@ -68,13 +72,13 @@ def test_menus_and_filter_options_are_each_workspaces_own(world, acme, owner, be
     for client, slug, program in ((owner, "acme", "beta"), (rival.office(), "rival", "theirs")):
         page = client.open(f"/app/{slug}/entries/")
         assert page.texts("[name=program] option") == ["All", program]
-        assert {link["href"].split("/")[2] for link in page.html.select("#menu > a")} == {slug}
+        assert {link["href"].split("/")[2] for link in page.html.select("#menu > a, .area a")} == {slug}
 
 
 def test_the_switcher_leads_to_the_other_workspace_with_its_own_role(world, acme, owner):
     world.workspace("rival").call(workspaces.add_member, email=acme.owner_email, role=Role.AGENT)
     assert owner.open("/app").texts("h1") == ["Choose a workspace"]
-    assert owner.open("/app/acme/").follow("Rival").texts("#menu > a") == ["Overview", "My leads", "Pipeline"]
+    assert owner.open("/app/acme/").follow("Rival").texts("#menu > a, .area a") == ["Overview", "My leads", "Pipeline"]
 
 
 def test_a_row_offers_only_what_this_role_may_do_to_it(acme, owner, beta):
@@ -92,11 +96,17 @@ def test_a_row_offers_only_what_this_role_may_do_to_it(acme, owner, beta):
 
 
 def test_every_empty_grid_says_what_to_do_next(owner):
-    for grid in set(GRIDS) - {"messages", "history", "staff", "pipeline"}:
+    for grid in set(GRIDS) - {"messages", "history", "staff", "pipeline", "calendar", "resources"}:
         assert owner.open(f"/app/acme/{grid}/").texts(".empty p")[0].endswith("."), grid
 
 
 def test_text_from_people_stays_text(acme, owner, beta):
+    markup = "<img src=x onerror=alert(1)>"
+    diary = Diary(acme, markup, place=markup, question=markup)
+    booked = diary.book_caller(diary.slot(diary.in_hours(3)), name=markup, answer=markup, reason=markup)
+    for path in (f"bookings/{booked.id}", f"slots/{booked.slot_id}", f"bookings/do/move?id={booked.id}"):
+        page = owner.open(f"/app/acme/{path}")
+        assert (markup in page.text, page.html.select("img, [onerror]")) == (True, []), path
     beta.change(title="<img src=x onerror=alert(1)>")
     entry = beta.invited("a'{{7*7}}&lt@example.com", delivery=Delivery.MAIL).invitation.entry_id
     for url in [*(f"/app/acme/{grid}/" for grid in GRIDS), f"{ENTRIES}{entry}", f"/app/acme/programs/{beta.id}"]:
@@ -113,6 +123,7 @@ def test_a_grid_takes_no_more_queries_for_more_rows(world, acme, owner):
         form = acme.form()
         form.ask(f"lead{number}@example.com", assignee=acme.hire(Role.AGENT, f"agent{number}@example.com")[1])
         form.ask(f"unassigned{number}@example.com")
+        fill_booking(acme, number)
 
     def queries():
         counts = {}

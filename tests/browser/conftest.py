@@ -33,7 +33,18 @@ class Person:
         scope.get_by_role("button", name=wanted).or_(scope.get_by_role("link", name=wanted)).first.click()
 
     def go_to(self, menu_item):
-        self.page.get_by_role("navigation").get_by_role("link", name=menu_item, exact=True).click()
+        menu = self.page.get_by_role("navigation", name="Back office")
+        menu.wait_for()
+        self.page.wait_for_load_state()
+        for area in menu.locator(".area:not([open])", has=self.page.get_by_text(menu_item, exact=True)).all():
+            area.locator("summary").click()
+        menu.get_by_role("link", name=menu_item, exact=True).click()
+
+    def enter_office(self, foyer, email):
+        self.page.goto(foyer.command("sign-in-link", email).stdout.strip())
+        self.press("Continue")
+        self.press("Open the back office")
+        return self
 
     def fill(self, label, text):
         self.page.get_by_label(label).first.fill(text)
@@ -79,3 +90,11 @@ def new_person(browser):
     for person in people:
         person.page.context.close()
     assert [problem for person in people for problem in person.problems] == []
+
+
+@pytest.fixture
+def foyer(deploy):
+    running = deploy()
+    running.start()
+    running.command("workspace", "create", "acme", "--name", "Acme Studio", "--owner", "owner@example.com")
+    return running

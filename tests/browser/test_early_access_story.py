@@ -128,7 +128,7 @@ def test_the_demo_can_be_worked_by_each_sample_person(deploy, new_person):
     signup = {"requestKey": str(uuid4()), "email": longest, "noticeVersion": 1, "permission": True}
     assert client.page.request.post(f"{foyer.site}/api/public/programs/sample-beta/signups", data=signup).ok
     owner.looks_at("overview", "Sample beta")
-    for item in owner.page.locator("#menu > a").all_inner_texts()[1:]:
+    for item in owner.page.locator(".area a").all_text_contents():
         owner.go_to(item)
         name = item.lower().replace(" ", "-")
         owner.looks_at(f"grid-{name}", item)

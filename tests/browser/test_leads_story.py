@@ -1,7 +1,6 @@
 import re
 
 import psycopg
-import pytest
 from playwright.sync_api import expect
 from werkzeug import Response
 
@@ -10,21 +9,6 @@ from tests.support.processes import link_in
 from tests.support.stand_ins import serving_app
 
 QUESTION = "Could you fit a kitchen in March?"
-
-
-@pytest.fixture
-def foyer(deploy):
-    running = deploy()
-    running.start()
-    running.command("workspace", "create", "acme", "--name", "Acme Studio", "--owner", "owner@example.com")
-    return running
-
-
-def enter(person, foyer, email):
-    person.page.goto(foyer.command("sign-in-link", email).stdout.strip())
-    person.press("Continue")
-    person.press("Open the back office")
-    return person
 
 
 def publish_a_form(owner):
@@ -44,7 +28,7 @@ def fill_in(scope):
 
 
 def test_from_an_inquiry_to_a_won_lead_and_its_redaction(foyer, new_person):
-    owner, prospect = enter(new_person(), foyer, "owner@example.com"), new_person(java_script_enabled=False)
+    owner, prospect = new_person().enter_office(foyer, "owner@example.com"), new_person(java_script_enabled=False)
     link = publish_a_form(owner)
     owner.press("Add field")
     owner.fill("Label", "Budget")
@@ -57,7 +41,7 @@ def test_from_an_inquiry_to_a_won_lead_and_its_redaction(foyer, new_person):
     owner.fill("Email address", "agent@example.com")
     owner.page.get_by_label("Agent").check()
     owner.press("Add someone")
-    agent = enter(new_person(), foyer, "agent@example.com")
+    agent = new_person().enter_office(foyer, "agent@example.com")
     agent.sees("Nothing is assigned to you")
     owner.go_to("Settings")
     owner.press("Lead settings")
@@ -135,7 +119,7 @@ def test_the_arrow_keys_go_from_card_to_card(deploy, new_person):
 
 
 def test_the_embed_works_on_the_owners_site_without_cookies_and_on_no_other(foyer, new_person):
-    owner, visitor, pasted = enter(new_person(), foyer, "owner@example.com"), new_person(), []
+    owner, visitor, pasted = new_person().enter_office(foyer, "owner@example.com"), new_person(), []
 
     def site(request):
         body = "Thanks from our own site" if request.path == "/thanks" else "".join(pasted)

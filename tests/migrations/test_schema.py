@@ -32,6 +32,8 @@ def catalogue(url):
 
 def test_migrations_build_the_columns_constraints_and_indexes_that_the_models_declare(cluster):
     declared = cluster.recreate("declared")
+    with psycopg.connect(declared) as connection:
+        connection.execute("CREATE EXTENSION btree_gist")
     with cluster.engine("declared") as engine:
         Base.metadata.create_all(engine)
     assert len(catalogue(declared)) > 200

@@ -11,6 +11,7 @@ from models.base import Holds
 from models.waitlist import Delivery
 from services import leads
 from services.transaction import Transaction, begin
+from tests.support.routes import fill_booking
 
 WITHOUT_POLICY = {
     **dict.fromkeys(
@@ -38,6 +39,7 @@ def rival(world, beta):
     program.add_asset()
     form = business.form(title="theirs")
     form.work(leads.add_note, form.ask("lead@rival.example"), body="A note")
+    fill_booking(business)
     return program
 
 
@@ -91,18 +93,22 @@ def test_with_the_workspace_filter_taken_out_the_apps_still_hide_other_workspace
         "leads",
         "pipeline",
         "forms",
+        "bookings",
+        "customers",
+        "calendar",
     ):
         page = owner.open(f"/app/acme/{grid}/")
         assert page.status == 200
         assert "rival" not in page.text, grid
         assert "theirs" not in page.text, grid
+        assert "Private service" not in page.text, grid
     assert [item["slug"] for item in owner.get("/api/owner/programs").json["items"]] == ["beta"]
     assert owner.get(rival.api).status_code == 404
     assert owner.post(f"/api/owner/entries/{entry.id}/decline").status_code == 404
     assert owner.write("PATCH", rival.api, {"expectedRevision": 2, "seatCap": 50}).status_code == 404
 
 
-@pytest.mark.parametrize("table", ["events", "notices"])
+@pytest.mark.parametrize("table", ["events", "notices", "booking_changes"])
 @pytest.mark.parametrize("change", ["UPDATE {} SET created_at = now()", "DELETE FROM {}", "TRUNCATE {} CASCADE"])
 def test_history_is_append_only_by_grant_and_by_trigger(world, acme, beta, table, change):
     with begin(world.foyer, acme.id) as tx, pytest.raises(sa.exc.ProgrammingError, match="permission denied"):

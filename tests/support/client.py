@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 from config.web.context import origin_of
 
-OFFICE_PATHS = ("/app", "/api/owner", "/api/staff", "/arrive")
+OFFICE_PATHS = ("/app", "/api/owner", "/api/staff", "/api/admin", "/arrive")
 
 
 class Page:

@@ -52,7 +52,7 @@ def read_mail(folder):
 
 
 def text_of(mail):
-    return mail.get_content().replace("\r\n", "\n")
+    return mail.get_body().get_content().replace("\r\n", "\n")
 
 
 def link_in(mail):

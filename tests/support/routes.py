@@ -1,13 +1,20 @@
 """Every route of both apps, as concrete requests against one filled workspace."""
 
 import io
+import json
+from datetime import timedelta
 from typing import NamedTuple
 
 from PIL import Image
 
+from models.mail import MailProblem, MessageKind
 from models.waitlist import Delivery
 from models.workspaces import Role
-from services import workspaces
+from services import booking, mail, workspaces
+from services.mail.reports import receive_report
+from services.mail.stopped import stop_if_due
+from tests.support.diary import Diary
+from tests.support.resend import Resend, signed
 
 STATIC_FILES = {"entrance.static": "office.css", "shared.static": "foyer.css", "bot_check.static": "embed.js"}
 
@@ -24,6 +31,28 @@ def png(size=(40, 40)):
     return picture.getvalue()
 
 
+def fill_booking(business, number=0):
+    """A row in each table of booking and of mail. Returns their ids by table."""
+    world, diary = business.world, Diary(business, f"Private service {number}")
+    room = business.call(booking.create_resource, name=f"Room {number}")
+    tomorrow = diary.in_hours(24).date()
+    hours = diary.hours(resource_id=room.id, first_day=tomorrow, last_day=tomorrow)
+    spell = business.call(booking.add_days_off, label="Closed", first_day=tomorrow + timedelta(30), resource_id=room.id)
+    email = f"applicant{number or ''}@example.com"
+    actor = diary.enrol(email, name="Ann Lee")
+    booked = diary.book(actor, diary.slot(resource=room), mail=True)
+    diary.book_caller(diary.slot(diary.in_hours(2), resource=room), reason="Urgent")
+    bounced = business.call(mail.send_test_mail, to=f"bounced{number}@example.com")
+    business.call(lambda tx, _: stop_if_due(tx, bounced, MailProblem.NO_SUCH_MAILBOX))
+    body = json.dumps({"data": {"tags": {"message": str(bounced.id)}}}).encode()
+    receive_report(world.foyer, Resend.WEBHOOK_SECRET, body, signed(body, str(bounced.id)))
+    business.call(mail.reset_wording, kind=MessageKind.BOOKING_MOVED, expected_revision=number)
+    ids = {"resources": room.id, "services": diary.service.id, "weekly_hours": hours.id, "days_off": spell.id}
+    ids |= {"slots": diary.slot(resource=room).id, "bookings": booked.id, "customers": booked.customer_id}
+    ids |= {"stopped_addresses": world.value("SELECT id FROM stopped_addresses WHERE message_id = %s", bounced.id)}
+    return ids | {"feed": business.call(booking.issue_feed, resource_id=room.id).url[-47:-4]}
+
+
 def fill(world, acme, beta):
     """A record of every kind. Returns one id for each table, and the values for the routes' parameters."""
     acme.call(workspaces.set_logo, logo=workspaces.prepare_logo(png()))
@@ -37,7 +66,9 @@ def fill(world, acme, beta):
     ids |= {"programs": beta.id, "entries": grant.entry_id, "invitations": invitation.id, "grants": grant.id}
     ids |= {"assets": asset.id, "messages": invitation.message_id, "members": spare.id, "workspaces": acme.id}
     ids |= {"forms": form.id, "leads": lead.id, "people": lead.person_id}
+    ids |= fill_booking(acme) | {"policy": acme.id, "wording": acme.id}
     values = {
+        **{f"{name}_id": ids[f"{name}s"] for name in ("service", "resource", "slot", "booking", "customer", "message")},
         "workspace_id": acme.id,
         "form_id": form.id,
         "form_slug": form.slug,
@@ -66,7 +97,8 @@ def every_call(world, ids, values):
         for rule in app.url_map.iter_rules():
             grid = rule.endpoint.partition(".")[0]
             known = values | {"record_id": ids.get(grid), "filename": STATIC_FILES.get(rule.endpoint)}
-            known |= {"slug": "acme"} if rule.endpoint == "shared.logo" else {}
+            known |= {"slug": "acme"} if rule.rule.startswith(("/logo/", "/book/")) else {}
+            known |= {"token": ids["feed"]} if grid == "feeds" else {}
             known |= {"slug": values["form_slug"]} if grid.startswith("inquiry") else {}
             view = getattr(app.view_functions[rule.endpoint], "__self__", None)
             actions = (

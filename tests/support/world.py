@@ -18,6 +18,7 @@ from models.workspaces import Role
 from services import accounts, leads, lookups, waitlist, workspaces
 from services.actors import OPERATOR, VISITOR, Actor
 from services.jobs.worker import build_worker
+from services.places import bind_places
 from services.transaction import run
 from tests.support.client import Client
 from tests.support.processes import read_mail
@@ -92,7 +93,7 @@ class World:
     def account(self, email, kind=ActorKind.RECIPIENT):
         token = self.sign_in_link(email).rpartition("/")[2]
         actor = Actor(kind, run(self.foyer, None, accounts.sign_in_with_link, token).account_id)
-        workspaces.bind_pending_members(self.foyer, actor)
+        bind_places(self.foyer, actor)
         return actor
 
     def guest(self):

@@ -1,0 +1,1 @@
+"""Booking for staff: the calendar, its grids and its JSON routes."""

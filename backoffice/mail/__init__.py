@@ -1,0 +1,1 @@
+"""The workspace's mail: its messages, stopped addresses and wording."""

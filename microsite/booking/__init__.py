@@ -1,0 +1,1 @@
+"""Booking for customers: their pages, their JSON routes, and calendar files."""

@@ -1,0 +1,20 @@
+"""Resend's webhook. It answers the same for every signed report, and so tells nothing."""
+
+from flask import request
+
+from config.web.access import KIB, Family, Routes, signed_by_provider
+from config.web.api import Json
+from config.web.context import foyer, web_side
+from services.errors import NotFound
+from services.mail.reports import receive_report
+
+routes = Routes("mail_reports", __name__, family=Family(body_limit=256 * KIB))
+
+
+@routes.post("/api/resend/webhook")
+@signed_by_provider
+def resend() -> Json:
+    if (secret := web_side().installation.settings.resend_webhook_secret) is None:
+        raise NotFound
+    receive_report(foyer(), secret, request.get_data(), {name.lower(): value for name, value in request.headers})
+    return {"received": True}

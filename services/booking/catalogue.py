@@ -1,0 +1,56 @@
+"""The services that can be booked."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from models.booking import BookableService, BookingQuestion, Duration, Place, ShortName
+from models.events import EventKind
+from models.limits import Revision
+from services.actors import Actor
+from services.events import record
+from services.guard import KEEP, OWNERS, Keep, apply_changes, guarded, require_revision
+from services.transaction import Transaction
+
+
+def active_services(tx: Transaction) -> Sequence[BookableService]:
+    query = tx.select(BookableService).filter_by(active=True)
+    return tx.session.scalars(query.order_by(BookableService.created_at, BookableService.id)).all()
+
+
+@guarded(OWNERS)
+def create_service(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    name: ShortName,
+    duration_minutes: Duration,
+    active: bool = True,
+    place: Place | None = None,
+    question: BookingQuestion | None = None,
+) -> BookableService:
+    service = BookableService(
+        name=name, duration_minutes=duration_minutes, active=active, place=place, question=question, revision=1
+    )
+    record(tx, actor, EventKind.SERVICE_CREATED, tx.add(service))
+    return service
+
+
+@guarded(OWNERS)
+def update_service(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    service_id: UUID,
+    expected_revision: Revision,
+    name: ShortName | Keep = KEEP,
+    duration_minutes: Duration | Keep = KEEP,
+    active: bool | Keep = KEEP,
+    place: Place | Keep | None = KEEP,
+    question: BookingQuestion | Keep | None = KEEP,
+) -> BookableService:
+    """Slots keep the name and length that they were published with."""
+    service = tx.lock(BookableService, service_id)
+    service.revision = require_revision(service.revision, expected_revision)
+    apply_changes(service, name=name, duration_minutes=duration_minutes, active=active, place=place, question=question)
+    record(tx, actor, EventKind.SERVICE_CHANGED, service, active=service.active, revision=service.revision)
+    return service

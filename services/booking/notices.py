@@ -1,0 +1,106 @@
+"""Each change has one notice. It goes by mail only if that was asked for, and only to where the customer is now."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from models.booking import BookableService, Booking, BookingChange, BookingStatus, Customer, NoticeChannel
+from models.mail import MailProblem, Message, MessageKind
+from services import accounts, mail
+from services.booking.access import can_sign_in
+from services.booking.calendars import invitation
+from services.booking.customers import booking_link
+from services.booking.local_times import as_published, utc_offset
+from services.errors import Conflict
+from services.guard import DESK
+from services.staff import active_staff, tell_member
+from services.transaction import Transaction
+
+_NEWS = {
+    MessageKind.BOOKING_CONFIRMED: "New booking",
+    MessageKind.BOOKING_MOVED: "Moved booking",
+    MessageKind.BOOKING_CANCELLED: "Cancelled booking",
+}
+
+
+def _in_words(slot: Mapping[str, Any]) -> str:
+    local = as_published(slot["local_start_text"])
+    return f"{local:%A} {local.day} {local:%B %Y, %H:%M} ({slot['zone_id']}, {utc_offset(local)})"
+
+
+def recipient_of(tx: Transaction, customer: Customer) -> str | None:
+    """An account's main address, or the one that staff took down for a caller. Never one from a request."""
+    if not (customer.active and tx.workspace.active):
+        return None
+    return accounts.primary_address(tx, customer.account_id) if customer.account_id else customer.email
+
+
+def draft_notice(
+    tx: Transaction, kind: MessageKind, booking: Booking, change: BookingChange, customer: Customer
+) -> mail.Draft:
+    """It holds nothing that a customer typed, and no reason that staff gave."""
+    to = recipient_of(tx, customer) if booking.channel == NoticeChannel.EMAIL else None
+    place = tx.once(booking.service_id, lambda: tx.get(BookableService, booking.service_id)).place
+    link = booking_link(tx, f"bookings/{booking.id}") if can_sign_in(tx, customer) else ""
+    text = mail.worded(
+        tx,
+        kind,
+        service=change.slot["service_name"],
+        time=_in_words(change.slot),
+        old_time=_in_words(change.old_slot) if change.old_slot else "",
+        duration=f"{change.slot['duration_minutes']} minutes",
+        place=place or "",
+        reference=booking.reference,
+        link=link,
+    )
+    calendar = invitation(tx, change, place, link, to) if to and kind != MessageKind.BOOKING_REMINDER else None
+    return mail.Draft(kind, to, *text, calendar=calendar, about_id=change.id, person_id=booking.person_id)
+
+
+def _kind_of(change: BookingChange) -> MessageKind:
+    if change.new_slot is None:
+        return MessageKind.BOOKING_CANCELLED
+    return MessageKind.BOOKING_MOVED if change.old_slot else MessageKind.BOOKING_CONFIRMED
+
+
+def announce(tx: Transaction, booking: Booking, change: BookingChange) -> None:
+    draft = draft_notice(tx, _kind_of(change), booking, change, tx.lock(Customer, booking.customer_id))
+    if draft.to:
+        mail.queue_message(tx, draft)
+    else:
+        mail.keep_unsent(tx, draft, MailProblem.RECIPIENT_INACTIVE if booking.channel == NoticeChannel.EMAIL else None)
+    facts = {"news": _NEWS[draft.kind], "service": change.slot["service_name"], "time": _in_words(change.slot)}
+    for member in active_staff(tx).values():
+        if member.wants_booking_mail and member.role in DESK and member.id != change.member_id:
+            tell_member(tx, member, MessageKind.BOOKING_NEWS, f"bookings/{booking.id}", **facts)
+
+
+def _change_of(tx: Transaction, message: Message) -> BookingChange:
+    return tx.session.scalars(tx.select(BookingChange).filter_by(id=message.about_id)).one()
+
+
+def _is_ahead(tx: Transaction, booking: Booking, change: BookingChange) -> bool:
+    current = booking.revision == change.revision and booking.status == BookingStatus.CONFIRMED
+    return current and booking.starts_at > tx.now
+
+
+def check_notice(tx: Transaction, message: Message) -> MailProblem | None:
+    """Just before sending. A frozen notice is never sent on to another address."""
+    change = _change_of(tx, message)
+    customer = tx.lock(Customer, tx.get(Booking, change.booking_id).customer_id)
+    if (address := recipient_of(tx, customer)) != message.recipient:
+        return MailProblem.RECIPIENT_CHANGED if address else MailProblem.RECIPIENT_INACTIVE
+    if message.kind == MessageKind.BOOKING_REMINDER and not _is_ahead(tx, tx.lock(Booking, change.booking_id), change):
+        return MailProblem.NO_LONGER_NEEDED
+    return None
+
+
+def rewrite_notice(tx: Transaction, message: Message) -> mail.Draft:
+    """For a reissue: the same change, to the customer's address of today."""
+    change = _change_of(tx, message)
+    booking = tx.get(Booking, change.booking_id)
+    if booking.revision != change.revision:
+        raise Conflict("The booking has changed since, so only its latest notice can be reissued.", code="superseded")
+    draft = draft_notice(tx, message.kind, booking, change, tx.get(Customer, booking.customer_id))
+    if draft.to is None:
+        raise Conflict("This customer is deactivated. Enrol them again first.", code="customer_inactive")
+    return draft

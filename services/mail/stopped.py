@@ -1,0 +1,51 @@
+"""Addresses that bounced for good or complained. One workspace's list binds only that workspace."""
+
+from collections.abc import Collection
+from uuid import UUID, uuid4
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from models.events import EventKind
+from models.mail import MailProblem, Message, StoppedAddress
+from services.actors import SYSTEM, Actor
+from services.events import record
+from services.guard import DESK, guarded
+from services.people.emails import email_key
+from services.transaction import Transaction
+
+STOPPING = (MailProblem.NO_SUCH_MAILBOX, MailProblem.COMPLAINT, MailProblem.PROVIDER_SUPPRESSED)
+
+
+def _key(tx: Transaction, address: str) -> str:
+    return email_key(address, ignore_case=tx.workspace.ignore_email_case)
+
+
+def is_stopped(tx: Transaction, address: str | None) -> bool:
+    if tx.scope is None or address is None:
+        return False
+    return bool(
+        tx.connection.scalar(sa.select(tx.select(StoppedAddress).filter_by(email_key=_key(tx, address)).exists()))
+    )
+
+
+def stop_if_due(tx: Transaction, message: Message, cause: MailProblem | None) -> None:
+    if tx.scope is None or message.recipient is None or cause not in STOPPING:
+        return
+    row = {"id": uuid4(), "workspace_id": tx.scope, "created_at": tx.now, "message_id": message.id, "cause": cause}
+    add = insert(StoppedAddress).values(**row, email_key=_key(tx, message.recipient)).on_conflict_do_nothing()
+    if tx.connection.scalar(add.returning(StoppedAddress.id)):
+        record(tx, SYSTEM, EventKind.ADDRESS_STOPPED, message, cause=cause)
+
+
+def _lock_stopped(tx: Transaction, ids: Collection[UUID]) -> None:
+    tx.lock_all(StoppedAddress, ids)
+
+
+@guarded(DESK, lock_batch=_lock_stopped)
+def clear_address(tx: Transaction, actor: Actor, *, stopped_id: UUID) -> StoppedAddress:
+    """New mail goes to it again. What was blocked meanwhile stays so until it is reissued."""
+    stopped = tx.lock(StoppedAddress, stopped_id)
+    record(tx, actor, EventKind.ADDRESS_CLEARED, tx.get(Message, stopped.message_id))
+    tx.session.delete(stopped)
+    return stopped

@@ -1,0 +1,19 @@
+"""Phone numbers that only staff read."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+
+def clean_phone(typed: str) -> str:
+    """Kept as it was written. Nothing dials it, so it only has to look like a number."""
+    plain = "".join(c for c in unicodedata.normalize("NFKC", typed) if unicodedata.category(c) != "Cf").strip()
+    shape = re.fullmatch(r"\(?\+?[0-9 ()./\u2010-\u2015-]+(?: ?(?:x|ext\.?) ?[0-9]{1,6})?", plain, re.IGNORECASE)
+    if not (shape and len(plain) <= 40 and 5 <= sum(map(str.isdigit, plain)) <= 21):
+        raise ValueError("Enter a phone number, such as +49 30 123456.")
+    return plain
+
+
+Phone = Annotated[str, AfterValidator(clean_phone)]

@@ -1,0 +1,30 @@
+"""The staff, as every area needs them: who they are, and a mail to one of them."""
+
+from uuid import UUID
+
+from models.mail import MessageKind
+from models.workspaces import Member, MemberState
+from services import accounts, mail
+from services.transaction import Transaction
+
+
+def active_staff(tx: Transaction) -> dict[UUID, Member]:
+    """By id, in a fixed order. The workspace lock keeps the staff from changing meanwhile."""
+
+    def read() -> dict[UUID, Member]:
+        query = tx.select(Member).filter_by(state=MemberState.ACTIVE).order_by(Member.id)
+        return {member.id: member for member in tx.session.scalars(query)}
+
+    return tx.once(active_staff, read)
+
+
+def office_link(tx: Transaction, path: str) -> str:
+    return f"{tx.foyer.office_url}/app/{tx.workspace.slug}/{path}"
+
+
+def tell_member(tx: Transaction, member: Member, kind: MessageKind, path: str, **values: str) -> None:
+    """Mail a link to a page of the back office. The values must hold nothing that a visitor typed."""
+    if member.account_id:
+        text = mail.worded(tx, kind, link=office_link(tx, path), **values)
+        address = accounts.primary_address(tx, member.account_id)
+        mail.queue_message(tx, mail.Draft(kind, address, *text, about_id=member.id))

@@ -1,0 +1,174 @@
+from datetime import date, time, timedelta
+
+import pytest
+
+from models.booking import WeeklyHours
+from services import booking
+from services.errors import Conflict, Invalid
+from services.jobs.worker import sweep
+from tests.support.diary import START
+
+TUESDAY, WEDNESDAY = date(2027, 1, 5), date(2027, 1, 6)
+ONE_DAY = {"first_day": WEDNESDAY, "last_day": WEDNESDAY}
+
+
+def free(diary, service=None):
+    return [slot.local_start_text[8:16] for slot in diary.free(service)]
+
+
+def change(diary, plan, **changes):
+    hours = diary.business.get(WeeklyHours, plan.id)
+    pattern = {name: getattr(hours, name) for name in ("weekdays", "opens", "closes", "first_day", "last_day")}
+    return diary.call(booking.publish_hours, hours_id=hours.id, expected_revision=hours.revision, **pattern | changes)
+
+
+def test_hours_make_slots_on_their_days_with_a_break_and_a_buffer(diary):
+    week = {"first_day": TUESDAY, "last_day": TUESDAY + timedelta(6), "weekdays": [2, 6]}
+    diary.hours(**week, break_from=time(10, 15), break_until=time(11), buffer_minutes=10)
+    assert free(diary) == [f"{day}T{at}" for day in ("06", "10") for at in ("09:00", "09:40", "11:00")]
+
+
+@pytest.mark.parametrize(
+    ("zone", "first", "last", "expected"),
+    [
+        ("America/New_York", date(2027, 11, 5), date(2027, 11, 8), ["11-05 13:00", "11-08 14:00"]),
+        ("Asia/Kolkata", date(2027, 1, 15), date(2027, 1, 15), ["01-15 03:30"]),
+    ],
+)
+def test_hours_from_nine_are_stored_and_shown_as_nine_at_the_business(world, diary, zone, first, last, expected):
+    diary.policy(time_zone=zone, max_advance_days=365, open_enrolment=True)
+    diary.hours(weekdays=[0, 4], closes=time(9, 30), first_day=first, last_day=last)
+    assert [f"{slot.starts_at:%m-%d %H:%M}" for slot in diary.free()] == expected
+    for day in (first, last):
+        assert world.guest().open(f"{diary.page}/services/{diary.service.id}?day={day}").texts(".times a") == ["09:00"]
+
+
+def test_the_window_is_kept_filled_without_undoing_a_block(world, diary):
+    diary.policy(max_advance_days=2)
+    diary.hours(closes=time(9, 30), first_day=TUESDAY)
+    diary.change_service(duration_minutes=15)
+    diary.block(
+        next(
+            slot
+            for slot in diary.call(lambda tx, _: tx.session.scalars(booking.free_slots(tx, in_window=False)).all())
+            if slot.starts_at.day == 6
+        )
+    )
+    sweep(world.foyer)
+    assert world.count("slots") == 2
+    world.set_clock(START + timedelta(days=1, hours=2))
+    sweep(world.foyer)
+    sweep(world.foyer)
+    assert free(diary) == ["07T09:00", "07T09:15"]
+    assert world.count("slots") == 4
+
+
+def test_hours_with_a_last_day_or_a_disabled_service_are_not_filled(world, diary):
+    diary.policy(max_advance_days=2)
+    diary.hours(**ONE_DAY)
+    other = diary.add_service("Other", 60)
+    diary.hours(other, opens=time(14), closes=time(15))
+    diary.change_service(other, active=False)
+    before = world.count("slots")
+    world.advance(days=5)
+    sweep(world.foyer)
+    assert world.count("slots") == before
+
+
+def test_changing_hours_replaces_free_slots_and_keeps_bookings_and_blocks(diary):
+    ann, plan = diary.enrol(), diary.hours(closes=time(11), **ONE_DAY)
+    at_nine, _, at_ten, half_past_ten = diary.free()
+    booked = diary.book(ann, at_nine)
+    diary.block(half_past_ten)
+    plan = change(diary, plan, opens=time(10), closes=time(11, 30))
+    assert (len(plan.added), plan.kept, plan.withdrawn, plan.still_booked, len(plan.clashing)) == (1, 1, 1, 1, 1)
+    assert (free(diary), diary.free()[0].id) == (["06T10:00", "06T11:00"], at_ten.id)
+    diary.cancel(ann, booked)
+    assert free(diary) == ["06T10:00", "06T11:00"]
+
+
+def test_ending_hours_withdraws_their_slots_and_deletes_none(world, diary):
+    plan = diary.hours(first_day=TUESDAY)
+    booked, made = diary.book(diary.enrol(), diary.free()[0]), world.count("slots")
+    diary.call(booking.end_hours, hours_id=plan.id, expected_revision=1)
+    world.advance(days=1)
+    sweep(world.foyer)
+    assert (free(diary), world.count("slots"), diary.fresh(booked).status) == ([], made, "confirmed")
+
+
+def test_a_day_off_blocks_and_skips_its_slots_and_gives_them_back_when_removed(diary):
+    ann, single = diary.enrol(), diary.slot("2027-01-06T15:00Z[UTC]")
+    diary.hours(closes=time(10), **ONE_DAY)
+    booked = diary.book(ann, diary.free()[0])
+    closed = diary.call(booking.add_days_off, label="Away", first_day=WEDNESDAY)
+    again = diary.call(booking.add_days_off, label="Twice", first_day=TUESDAY, last_day=WEDNESDAY)
+    assert (closed.blocked, len(closed.still_booked)) == (2, 1)
+    assert diary.hours(opens=time(13), closes=time(13, 30), **ONE_DAY).days_off == [WEDNESDAY]
+    diary.cancel(ann, booked)
+    diary.call(booking.remove_days_off, spell_id=again.id)
+    assert free(diary) == []
+    diary.call(booking.remove_days_off, spell_id=closed.id)
+    assert free(diary) == ["06T09:00", "06T09:30", "06T13:00", "06T15:00"]
+    assert diary.free()[-1].id == single.id
+
+
+def test_a_day_off_of_one_resource_leaves_the_others_open(diary):
+    room = diary.call(booking.create_resource, name="Room")
+    for resource in (room, diary.resource):
+        diary.hours(closes=time(9, 30), resource_id=resource.id, **ONE_DAY)
+    diary.call(booking.add_days_off, label="Painting", first_day=WEDNESDAY, resource_id=room.id)
+    assert [slot.resource_id for slot in diary.free()] == [diary.resource.id]
+
+
+def test_without_shared_hours_overlapping_times_are_left_out_or_refused(diary):
+    review = diary.add_service("Review", 60)
+    diary.hours(closes=time(10), **ONE_DAY)
+    with pytest.raises(Conflict, match="shared hours"):
+        diary.hours(review, closes=time(10), **ONE_DAY)
+    assert len(diary.hours(review, closes=time(11), **ONE_DAY).clashing) == 1
+    assert free(diary, review) == ["06T10:00"]
+
+
+def test_with_shared_hours_booking_one_service_hides_the_other(diary):
+    ann, review = diary.enrol(), diary.add_service("Review", 60)
+    diary.change_resource(shared_hours=True)
+    for service in (diary.service, review):
+        diary.hours(service, opens=time(10), closes=time(12), **ONE_DAY)
+    hidden = diary.free(review)[0]
+    booked = diary.book(ann, diary.free()[1])
+    assert (free(diary), free(diary, review)) == (["06T10:00", "06T11:00", "06T11:30"], ["06T11:00"])
+    with pytest.raises(Conflict, match="taken"):
+        diary.book(ann, hidden)
+    with pytest.raises(Conflict, match="overlap"):
+        diary.change_resource(shared_hours=False)
+    diary.cancel(ann, booked)
+    assert free(diary, review) == ["06T10:00", "06T11:00"]
+
+
+def test_a_buffer_is_kept_against_other_services_and_a_booking_can_move_across_itself(diary):
+    ann, review = diary.enrol(), diary.add_service("Review", 60)
+    diary.change_resource(shared_hours=True)
+    diary.hours(opens=time(10), closes=time(10, 30), buffer_minutes=15, **ONE_DAY)
+    early, late = (diary.slot(f"2027-01-06T{at}Z[UTC]", review) for at in ("10:30", "10:45"))
+    booked = diary.book(ann, diary.free()[0])
+    assert free(diary, review) == ["06T10:45"]
+    diary.cancel(ann, booked)
+    assert diary.move(ann, diary.book(ann, early), late).revision == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "field"),
+    [
+        ({"weekdays": []}, "weekdays"),
+        ({"opens": time(22), "closes": time(2)}, "closes"),
+        ({"closes": time(9, 20)}, "closes"),
+        ({"break_from": time(10)}, "break_until"),
+        ({"break_from": time(11), "break_until": time(13)}, "break_until"),
+        ({"last_day": date(2028, 6, 1)}, "last_day"),
+        ({"first_day": date(9999, 12, 31)}, "first_day"),
+    ],
+)
+def test_hours_that_make_no_sense_name_their_field(world, diary, pattern, field):
+    with pytest.raises(Invalid) as refusal:
+        diary.hours(**pattern)
+    assert (list(refusal.value.fields), world.count("weekly_hours")) == ([field], 0)
