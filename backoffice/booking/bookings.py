@@ -16,6 +16,9 @@ from backoffice.mail.messages import PROBLEMS, state_badge
 from config.web.booking import WITH_HISTORY, notice_of
 from config.web.times import moment
 from models.booking import Attendance, Booking, BookingStatus
+from models.events import Event, EventKind
+from services.booking.local_times import in_words
+from services.events import events_about
 
 WITH_WEEKDAY = "EEE d MMM y, HH:mm"
 
@@ -36,6 +39,7 @@ class BookingView(WorkspaceView):
     empty = "Bookings appear here when a customer makes one, or when you book a free slot in the calendar."
     search_hint = "Name, address, phone or reference"
     details_template = "booking/booking.html"
+    starts_from = ("New booking", "calendar.index_view")
     order_by, newest_first = "starts_at", False
 
     column_list = ("starts_at", "customer", "what", "status", "notice")
@@ -54,7 +58,7 @@ class BookingView(WorkspaceView):
     column_formatters = {
         "starts_at": cell(lambda row: moment(row.starts_at, WITH_WEEKDAY)),
         "what": cell(lambda row: row.slot.service_name),
-        "published": cell(lambda row: row.slot.local_start_text),
+        "published": cell(lambda row: in_words(row.slot.local_start_text)),
         "duration": cell(lambda row: f"{row.slot.duration_minutes} minutes"),
         "place": cell(lambda row: row.service.place),
         "contact": cell(lambda row: ", ".join(filter(None, (row.customer.email, row.customer.phone))) or None),
@@ -79,6 +83,9 @@ class BookingView(WorkspaceView):
 
     def describe(self, row: Booking) -> str:
         return Markup("{}, {}").format(row, moment(row.starts_at, WITH_WEEKDAY))
+
+    def history_about(self, row: Booking) -> Condition:
+        return events_about(row.id) & (Event.kind == EventKind.ATTENDANCE_MARKED)  # its page tells the rest
 
     def page_context(self, row: Booking) -> dict[str, Any]:
         def start_of(slot: dict[str, Any]) -> Markup:

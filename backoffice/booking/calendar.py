@@ -12,13 +12,13 @@ from backoffice.booking.slots import NEW_SLOT, SlotView
 from backoffice.desk import reading
 from backoffice.grid.filters import Condition, Filter, today
 from config.web.times import reader_zone
-from models.booking import BookableService, Booking, BookingStatus, Customer, DayOff, Slot, SlotState
+from models.booking import BookableService, Booking, BookingStatus, Closure, Customer, DayOff, Resource, Slot, SlotState
 from services import booking
 from services.booking.local_times import YEARS, each_day, start_of_day
 from services.paging import capped_count
 
 WEEK = timedelta(days=7)
-# Bookings are always shown. Beyond this many unbooked slots a day links to the grid.
+# Beyond this many unbooked slots of one service and resource, a day links to the grid.
 SLOTS_SHOWN = 32
 
 
@@ -26,8 +26,9 @@ SLOTS_SHOWN = 32
 class Day:
     date: date
     off: list[DayOff]
-    slots: list[Slot] = field(default_factory=list)
-    unbooked: int = 0
+    booked: list[Slot] = field(default_factory=list)
+    # Free and blocked slots, by service name and resource.
+    unbooked: dict[tuple[str, Resource], list[Slot]] = field(default_factory=dict)
 
 
 def _monday(typed: str) -> date:
@@ -81,12 +82,10 @@ class CalendarView(SlotView):
         for slot in tx.session.scalars(in_week.order_by(Slot.starts_at, Slot.service_name, Slot.id)):
             day = days[slot.starts_at.astimezone(reader_zone()).date()]
             offered = slot.state == SlotState.OPEN and slot.clear and slot.service.active
-            if not slot.booking and slot.starts_at > tx.now and (offered or slot.closure == "staff"):
-                day.unbooked += 1
-            elif not slot.booking:
-                continue
-            if slot.booking or day.unbooked <= SLOTS_SHOWN:
-                day.slots.append(slot)
+            if slot.booking:
+                day.booked.append(slot)
+            elif slot.starts_at > tx.now and (offered or slot.closure == Closure.STAFF):
+                day.unbooked.setdefault((slot.service_name, slot.resource), []).append(slot)
         return list(days.values())
 
     @expose("/")

@@ -20,7 +20,7 @@ from config.web.forms import RevisionForm, date_field, time_field
 from config.web.times import moment
 from models.booking import Booking, Closure, Slot, SlotState
 from services import booking
-from services.booking.local_times import Occurrence, as_published, resolve, utc_offset
+from services.booking.local_times import Occurrence, in_words, resolve
 
 IS_OPEN = Slot.state == SlotState.OPEN
 IS_WITHDRAWN = (Slot.state == SlotState.BLOCKED) & (Slot.closure == Closure.HOURS_CHANGED)
@@ -53,8 +53,7 @@ class NewSlotForm(PlacementForm):
 
 
 def _preview(slot: Slot) -> Markup:
-    local = as_published(slot.local_start_text)
-    return Markup(render_template("booking/slot_preview.html", slot=slot, local=local, offset=utc_offset(local)))
+    return Markup(render_template("booking/slot_preview.html", slot=slot, start=in_words(slot.local_start_text)))
 
 
 def state_badge(slot: Slot) -> Markup:
@@ -107,6 +106,7 @@ class SlotView(WorkspaceView):
     column_formatters = {
         "starts_at": cell(lambda slot: moment(slot.starts_at, WITH_WEEKDAY)),
         "state": cell(state_badge),
+        "local_start_text": cell(lambda slot: in_words(slot.local_start_text)),
         "customer": cell(lambda slot: slot.booking and link_to(slot.booking.customer)),
         "buffer": cell(lambda slot: f"{gap.seconds // 60} minutes" if (gap := slot.free_at - slot.ends_at) else None),
     }

@@ -59,6 +59,8 @@ class WorkspaceView(DirectCalls, ModelView):
     # Loader options for whatever the columns and buttons read, so that a page costs a fixed number of queries.
     loads: Sequence[Any] = ()
     search_hint = "Search"
+    # The label and endpoint of the main button, where new rows are made on another page.
+    starts_from: tuple[str, str] | None = None
     has_list = True
 
     list_template = "grid/list.html"

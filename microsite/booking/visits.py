@@ -15,7 +15,7 @@ from config.web.cookies import find_viewer, viewer
 from config.web.times import clock, local_text, reader_zone, zone_label
 from models.booking import BookableService, Booking, BookingChange
 from services import booking, lookups
-from services.booking.local_times import as_published
+from services.booking.local_times import as_published, zone_in
 from services.errors import NotFound, SignedOut
 from services.transaction import Transaction, run
 
@@ -42,7 +42,7 @@ def when(local_start_text: str, minutes: int) -> When:
         f"{clock(published)}–{clock(published + timedelta(minutes=minutes))}",
         f"{reader_zone().key.replace('_', ' ')}, {zone_label(here)}".removesuffix(", UTC"),
         there if published.utcoffset() != here.utcoffset() else None,
-        local_start_text.partition("[")[2].rstrip("]").replace("_", " "),
+        zone_in(local_start_text).replace("_", " "),
     )
 
 

@@ -1,5 +1,5 @@
 // For the owner's own site: fits each Foyer frame to its content, and passes on this page's campaign tags.
-for (const frame of document.querySelectorAll("iframe[data-foyer]:not([data-foyer='ready'])")) {
+for (let frame of document.querySelectorAll("iframe[data-foyer]:not([data-foyer='ready'])")) {
   frame.dataset.foyer = "ready";
   const address = new URL(frame.src);
   window.addEventListener("message", ({ source, origin, data }) => {
@@ -11,7 +11,8 @@ for (const frame of document.querySelectorAll("iframe[data-foyer]:not([data-foye
   const tags = [...new URLSearchParams(location.search)].filter(([name]) => /^(utm_\w+|source)$/.test(name));
   if (tags.length) {
     for (const [name, value] of tags) address.searchParams.set(name, value);
-    frame.src = address;
+    // A new frame: sending the old one elsewhere would race its first load, and add a step to the Back button.
+    frame.replaceWith((frame = Object.assign(frame.cloneNode(), { src: address })));
   } else {
     // The frame may have loaded, and reported its height, before this script did.
     frame.contentWindow.postMessage("height?", "*");

@@ -62,6 +62,15 @@ def as_published(text: str) -> datetime:
     return datetime.fromisoformat(text.partition("[")[0])
 
 
+def zone_in(text: str) -> str:
+    return text.partition("[")[2].removesuffix("]")
+
+
+def in_words(text: str) -> str:
+    local = as_published(text)
+    return f"{local:%A} {local.day} {local:%B %Y, %H:%M} ({zone_in(text)}, {utc_offset(local)})"
+
+
 def _existing(wall: datetime, zone: ZoneInfo, field: str) -> list[datetime]:
     if found := readings(wall, zone):
         return found

@@ -1,15 +1,12 @@
 """Each change has one notice. It goes by mail only if that was asked for, and only to where the customer is now."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from models.booking import BookableService, Booking, BookingChange, BookingStatus, Customer, NoticeChannel
 from models.mail import MailProblem, Message, MessageKind
 from services import accounts, mail
 from services.booking.access import can_sign_in
 from services.booking.calendars import invitation
 from services.booking.customers import booking_link
-from services.booking.local_times import as_published, utc_offset
+from services.booking.local_times import in_words
 from services.errors import Conflict
 from services.guard import DESK
 from services.staff import active_staff, tell_member
@@ -20,11 +17,6 @@ _NEWS = {
     MessageKind.BOOKING_MOVED: "Moved booking",
     MessageKind.BOOKING_CANCELLED: "Cancelled booking",
 }
-
-
-def _in_words(slot: Mapping[str, Any]) -> str:
-    local = as_published(slot["local_start_text"])
-    return f"{local:%A} {local.day} {local:%B %Y, %H:%M} ({slot['zone_id']}, {utc_offset(local)})"
 
 
 def recipient_of(tx: Transaction, customer: Customer) -> str | None:
@@ -45,8 +37,8 @@ def draft_notice(
         tx,
         kind,
         service=change.slot["service_name"],
-        time=_in_words(change.slot),
-        old_time=_in_words(change.old_slot) if change.old_slot else "",
+        time=in_words(change.slot["local_start_text"]),
+        old_time=in_words(change.old_slot["local_start_text"]) if change.old_slot else "",
         duration=f"{change.slot['duration_minutes']} minutes",
         place=place or "",
         reference=booking.reference,
@@ -68,7 +60,11 @@ def announce(tx: Transaction, booking: Booking, change: BookingChange) -> None:
         mail.queue_message(tx, draft)
     else:
         mail.keep_unsent(tx, draft, MailProblem.RECIPIENT_INACTIVE if booking.channel == NoticeChannel.EMAIL else None)
-    facts = {"news": _NEWS[draft.kind], "service": change.slot["service_name"], "time": _in_words(change.slot)}
+    facts = {
+        "news": _NEWS[draft.kind],
+        "service": change.slot["service_name"],
+        "time": in_words(change.slot["local_start_text"]),
+    }
     for member in active_staff(tx).values():
         if member.wants_booking_mail and member.role in DESK and member.id != change.member_id:
             tell_member(tx, member, MessageKind.BOOKING_NEWS, f"bookings/{booking.id}", **facts)

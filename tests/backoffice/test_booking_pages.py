@@ -22,7 +22,7 @@ def tick(client, grid, label, ids):
 def test_a_slot_is_previewed_as_it_will_be_stored_and_only_that_is_published(world, owner, diary):
     diary.policy(time_zone="Europe/Berlin")
     shown = owner.open(f"{APP}/slots/").follow("New slot").press("Preview", day="2027-01-15", at="10:00")
-    assert "10:00 in Europe/Berlin (UTC+01:00) Stored as 2027-01-15 09:00 to 09:30 UTC" in shown.text
+    assert "10:00 (Europe/Berlin, UTC+01:00) Stored as 2027-01-15 09:00 to 09:30 UTC" in shown.text
     changed = shown.press("Publish", at="3:30 PM")
     assert ("14:30 to 15:00 UTC" in changed.text, world.count("slots")) == (True, 0)
     changed.press("Publish")
@@ -66,7 +66,7 @@ def test_the_week_shows_bookings_and_free_times_on_the_readers_own_days(owner, d
     diary.hours(opens=time(1), closes=time(2), **WEDNESDAY)
     diary.book_caller(diary.free()[0])
     week = owner.open(f"{APP}/calendar/")
-    assert week.texts(".week section")[2] == "Wed 6 Jan 01:00–01:30 Cal Ler Consultation 01:30 Consultation free"
+    assert week.texts(".week section")[2] == "Wed 6 Jan 01:00–01:30 Cal Ler Consultation Consultation 01:30 free"
     assert week.follow("Next").texts(".week li") == []
     owner.jars[owner.office_url].set_cookie("foyer_zone", "America%2FNew_York", domain="127.0.0.1")
     assert owner.open(f"{APP}/calendar/").texts(".week section")[1].startswith("Tue 5 Jan 20:00–20:30 Cal Ler")
