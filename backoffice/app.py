@@ -21,6 +21,11 @@ from backoffice.mail.messages import MessageView, StoppedAddressView
 from backoffice.mail.wording import WordingView
 from backoffice.overview import Overview
 from backoffice.people import PersonView
+from backoffice.portal import api as portal_api
+from backoffice.portal.documents import AttentionView, DocumentView, DownloadView, ReviewView
+from backoffice.portal.organizations import ClientView, OrganizationView
+from backoffice.portal.projects import ProjectView, RequestView
+from backoffice.portal.settings import PortalSettingsView
 from backoffice.waitlist import api as waitlist_api
 from backoffice.waitlist.content import AssetView, ContentView, NoticeView
 from backoffice.waitlist.entries import EntryView
@@ -47,6 +52,17 @@ AREAS = {
         ResourceView,
         PolicyView,
     ),
+    "Portal": (
+        ReviewView,
+        ProjectView,
+        OrganizationView,
+        ClientView,
+        DocumentView,
+        RequestView,
+        DownloadView,
+        AttentionView,
+        PortalSettingsView,
+    ),
     "Waitlist": (ProgramView, EntryView, InvitationView, GrantView, NoticeView, ContentView, AssetView),
     "Mail": (MessageView, StoppedAddressView, WordingView),
     "Records": (PersonView, HistoryView),
@@ -67,7 +83,7 @@ def _sign_in_url() -> str:
 def create_app(installation: Installation) -> Flask:
     app = create_base_app("backoffice", installation, Side.OFFICE, sign_in_url=_sign_in_url, admit_staff=desk.admit)
     desk.register(app)
-    for module in (entrance, waitlist_api, leads_api, booking_api, mail_api, members_api):
+    for module in (entrance, waitlist_api, leads_api, booking_api, mail_api, portal_api, members_api):
         app.register_blueprint(module.routes)
     office = Office(app, name="Foyer", index_view=Overview())
     for area, views in AREAS.items():

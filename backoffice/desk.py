@@ -65,16 +65,20 @@ def stop_reading(_error: BaseException | None = None) -> None:
     g.pop("open_reads", ExitStack()).close()
 
 
+def unlocked_workspace_id() -> UUID:
+    """For work that opens transactions of its own."""
+    stop_reading()
+    return workspace_id()
+
+
 def perform(service: Callable[Concatenate[Transaction, Actor, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a service as the signed-in member. It reads their authority again, in its own transaction."""
-    stop_reading()
-    return run(foyer(), workspace_id(), service, viewer().actor, *args, **kwargs)
+    return run(foyer(), unlocked_workspace_id(), service, viewer().actor, *args, **kwargs)
 
 
 def apart(work: Callable[Concatenate[Foyer, UUID, Actor, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """As `perform`, for work that calls an outside service between transactions of its own."""
-    stop_reading()
-    return work(foyer(), workspace_id(), viewer().actor, *args, **kwargs)
+    return work(foyer(), unlocked_workspace_id(), viewer().actor, *args, **kwargs)
 
 
 def me() -> Member:

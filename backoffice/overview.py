@@ -30,9 +30,11 @@ class Overview(DirectCalls, AdminIndexView):
         programs = tx.session.scalars(latest).all() if has_role(DESK) else []
         seats = {program.id: waitlist.count_seats(tx, program) for program in programs}
         appointments = count_today() if has_role(DESK) else None
+        files = _file_tallies() if has_role(DESK) else []
         return self.render(
             "overview.html",
             appointments=appointments,
+            files=files,
             programs=programs,
             seats=seats,
             status=signup_badge,
@@ -45,3 +47,8 @@ def _tallies() -> list[tuple[WorkspaceView, int]]:
     views = [view_named(endpoint) for endpoint in ("unassigned", "my_leads", "due")]
     shown = [view for view in views if view.is_accessible() and view.is_visible()]
     return [(view, capped_count(reading(), view.rows().where(IS_OPEN))) for view in shown]
+
+
+def _file_tallies() -> list[tuple[WorkspaceView, int]]:
+    counts = [(view, capped_count(reading(), view.rows())) for view in map(view_named, ("review", "attention"))]
+    return [(view, count) for view, count in counts if count]

@@ -13,6 +13,7 @@ from models.booking import Customer
 from models.events import Event
 from models.leads import Lead
 from models.people import Person
+from models.portal import Client
 from models.waitlist import Entry
 from services.people.records import case_twin
 
@@ -48,5 +49,6 @@ class PersonView(WorkspaceView):
         return {
             "entries": reading().session.scalars(entries.order_by(Entry.queued_at)).all(),
             "customers": reading().session.scalars(reading().select(Customer).filter_by(person_id=row.id)).all(),
+            "clients": reading().session.scalars(reading().select(Client).filter_by(person_id=row.id)).all(),
             "leads": reading().session.scalars(leads).all(),
         }

@@ -1,7 +1,6 @@
 """Settings: FOYER_* variables or a .env file, validated at start. docs/configuration.md lists them."""
 
 import difflib
-import ipaddress
 import logging
 import os
 import re
@@ -25,6 +24,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from config.problems import SetupProblem
 from models.public_forms import BotCheck
 from services.people.emails import Email
+from services.urls import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +35,6 @@ TURNSTILE_URL = "https://challenges.cloudflare.com/turnstile/v0/siteverify"
 RESEND_URL = "https://api.resend.com"
 DEFAULT_SITE_URL = "http://127.0.0.1:8000"
 DEFAULT_OFFICE_URL = "http://127.0.0.1:8001"
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
 
 
 def _require_https(url: str) -> str:

@@ -15,7 +15,8 @@ from config.file_locks import try_lock
 from config.installation import Installation, make_data_dir, open_installation
 from config.problems import SetupProblem
 from config.processes import GRACE_SECONDS, require_free_port
-from config.settings import PREFIX, Settings, is_loopback
+from config.settings import PREFIX, Settings
+from services.urls import is_loopback
 
 log = logging.getLogger(__name__)
 

@@ -10,6 +10,8 @@ from microsite.booking import feeds, own
 from microsite.booking import pages as booking
 from microsite.leads import api as inquiry_api
 from microsite.leads import pages as inquiry
+from microsite.portal import api as portal_api
+from microsite.portal import pages as portal
 from microsite.waitlist import api, early_access, pages
 from models.accounts import Side
 
@@ -41,6 +43,8 @@ def create_app(installation: Installation) -> Flask:
         booking_api,
         feeds,
         mail_reports,
+        portal,
+        portal_api,
     ):
         app.register_blueprint(module.routes)
     return app

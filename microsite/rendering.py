@@ -16,7 +16,7 @@ from services.errors import NotFound
 from services.transaction import run
 
 _PROGRAM_PAGE = re.compile("/(?:waitlist|early-access)/([a-z0-9-]+)")
-_WORKSPACE_PAGE = re.compile("/book/([a-z0-9-]+)")
+_WORKSPACE_PAGE = re.compile("/(?:book|portal)/([a-z0-9-]+)")
 
 
 def wear_brand(heading_for: str = "/") -> Workspace | None:

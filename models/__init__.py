@@ -1,6 +1,19 @@
 """Tables, constraints and enums. Importing the package registers every table."""
 
-from models import accounts, booking, events, leads, mail, people, requests, waitlist, workspaces
+from models import accounts, booking, events, installation, leads, mail, people, portal, requests, waitlist, workspaces
 from models.base import Base
 
-__all__ = ["Base", "accounts", "booking", "events", "leads", "mail", "people", "requests", "waitlist", "workspaces"]
+__all__ = [
+    "Base",
+    "accounts",
+    "booking",
+    "events",
+    "installation",
+    "leads",
+    "mail",
+    "people",
+    "portal",
+    "requests",
+    "waitlist",
+    "workspaces",
+]

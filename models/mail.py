@@ -40,8 +40,21 @@ class MessageKind(StrEnum):
     BOOKING_CANCELLED = "booking_cancelled"
     BOOKING_REMINDER = "booking_reminder"
     BOOKING_NEWS = "booking_news"
+    PORTAL_WELCOME = "portal_welcome"
+    PORTAL_FILE = "portal_file"
+    PORTAL_REQUEST = "portal_request"
+    PORTAL_STATUS = "portal_status"
+    PORTAL_REJECTED = "portal_rejected"
+    PORTAL_NEWS = "portal_news"
 
 
+PORTAL_MAILS = (
+    MessageKind.PORTAL_WELCOME,
+    MessageKind.PORTAL_FILE,
+    MessageKind.PORTAL_REQUEST,
+    MessageKind.PORTAL_STATUS,
+    MessageKind.PORTAL_REJECTED,
+)
 BOOKING_NOTICES = (
     MessageKind.BOOKING_CONFIRMED,
     MessageKind.BOOKING_MOVED,

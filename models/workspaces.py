@@ -6,6 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Holds, Record, WorkspaceRecord, code_column, column, in_workspace, key_column
@@ -17,9 +18,11 @@ ZoneName = Annotated[str, TextLimit(64)]
 NoticeMinutes = Annotated[int, NumberLimit(0, 10_080)]
 AdvanceDays = Annotated[int, NumberLimit(1, 365)]
 BookingLimit = Annotated[int, NumberLimit(1, 100)]
+FileSizeLimit = Annotated[int, NumberLimit(1, 100)]
 ReminderHours = Annotated[int, NumberLimit(1, 168)]
 
 DEFAULT_COLOUR = "#2f5d50"
+MIB = 1024 * 1024
 
 
 class Role(StrEnum):
@@ -33,6 +36,17 @@ class MemberState(StrEnum):
     ACTIVE = "active"
     EXPIRED = "expired"
     REMOVED = "removed"
+
+
+class FileKind(StrEnum):
+    PDF = "pdf"
+    PNG = "png"
+    TXT = "txt"
+    JPEG = "jpeg"
+    DOCX = "docx"
+    XLSX = "xlsx"
+    CSV = "csv"
+    ZIP = "zip"
 
 
 class Workspace(Record):
@@ -61,6 +75,10 @@ class Workspace(Record):
     open_enrolment: Mapped[bool] = mapped_column(server_default="false")
     max_future_bookings: Mapped[int] = column(field=BookingLimit, server_default="2")
     reminder_hours: Mapped[int | None] = column(field=ReminderHours)
+    max_file_mib: Mapped[int] = column(field=FileSizeLimit, server_default="5")
+    extra_file_kinds: Mapped[list[str]] = column(Holds.TECHNICAL, type_=ARRAY(sa.Text), server_default="{}")
+    # The kinds of mail that the portal sends to clients.
+    portal_mails: Mapped[list[str]] = column(Holds.TECHNICAL, type_=ARRAY(sa.Text), server_default="{}")
     logo: Mapped[bytes | None] = column(Holds.BUSINESS, deferred=True)
     logo_checksum: Mapped[str | None] = column(Holds.TECHNICAL)
 
@@ -101,6 +119,7 @@ class Member(WorkspaceRecord):
     takes_turns: Mapped[bool] = mapped_column(default=False)
     wants_inquiry_mail: Mapped[bool] = mapped_column(default=False)
     wants_booking_mail: Mapped[bool] = mapped_column(server_default="false")
+    wants_upload_mail: Mapped[bool] = mapped_column(server_default="false")
 
     def __str__(self) -> str:
         return self.email_key

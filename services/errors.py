@@ -1,6 +1,7 @@
 """The ways in which a service says no. Each message is a sentence that a person can act on."""
 
 from collections.abc import Mapping
+from typing import Self
 
 from pydantic import ValidationError
 
@@ -51,7 +52,7 @@ class Invalid(Refusal):
     message = "Some fields need correcting."
 
     @classmethod
-    def field(cls, name: str, message: str) -> "Invalid":
+    def field(cls, name: str, message: str) -> Self:
         return cls(message, fields={name: message})
 
     @classmethod
@@ -63,6 +64,14 @@ class Invalid(Refusal):
                 return cls(message, code="malformed")
             fields.setdefault(str(problem["loc"][0]), message)
         return cls(fields=fields)
+
+
+class TooLarge(Invalid):
+    code = "too_large"
+
+
+class Unsupported(Invalid):
+    code = "unsupported_type"
 
 
 class Throttled(Refusal):

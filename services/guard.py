@@ -57,9 +57,9 @@ def require_operator(actor: Actor) -> None:
         raise Forbidden("This is done from the command line.")
 
 
-def require_revision(current: int, expected: int) -> int:
-    """Refuse an edit that started from an older revision. Returns the next one."""
-    if current != expected:
+def require_revision(current: int, expected: int | None) -> int:
+    """Refuse an edit that started from an older revision, if it names one. Returns the next one."""
+    if expected not in (None, current):
         raise Stale
     return current + 1
 

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from models.booking import Customer, Resource, WeeklyHours
 from models.leads import InquiryForm
 from models.mail import Message, MessageState
+from models.portal import Client, Document, StorageProblem
 from models.public_forms import BotCheck
 from models.waitlist import Entry, Invitation, InvitationState, Program
 from models.workspaces import Member, MemberState, Role, Workspace
@@ -112,16 +113,35 @@ def workspaces_awaiting(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
     return _ids(foyer, sa.select(Workspace.id).join(Member).where(*pending).distinct())
 
 
+def _workspaces_with(foyer: Foyer, model: type[Customer | Client], *conditions: sa.ColumnElement[bool]) -> list[UUID]:
+    query = sa.select(Workspace.id).join(model, model.workspace_id == Workspace.id)
+    return _ids(foyer, query.where(Workspace.active, model.active.is_(True), *conditions).distinct())
+
+
 def workspaces_awaiting_customer(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
-    waiting = Customer.account_id.is_(None), _is_one_of(Customer.email_key, addresses)
-    return _ids(
-        foyer, sa.select(Workspace.id).join(Customer, Customer.workspace_id == Workspace.id).where(*waiting).distinct()
-    )
+    return _workspaces_with(foyer, Customer, Customer.account_id.is_(None), _is_one_of(Customer.email_key, addresses))
 
 
 def workspaces_of_customer(foyer: Foyer, account_id: UUID) -> list[UUID]:
-    query = sa.select(Workspace.id).join(Customer, Customer.workspace_id == Workspace.id)
-    return _ids(foyer, query.where(Workspace.active, Customer.account_id == account_id, Customer.active))
+    return _workspaces_with(foyer, Customer, Customer.account_id == account_id)
+
+
+def workspaces_awaiting_client(foyer: Foyer, addresses: Collection[str]) -> list[UUID]:
+    return _workspaces_with(foyer, Client, Client.account_id.is_(None), _is_one_of(Client.email_key, addresses))
+
+
+def workspaces_of_client(foyer: Foyer, account_id: UUID) -> list[UUID]:
+    return _workspaces_with(foyer, Client, Client.account_id == account_id)
+
+
+def documents_to_settle(foyer: Foyer, limit: int) -> list[tuple[UUID, UUID]]:
+    """Workspace and id of the uploads and deletions that are overdue, and wait for no person."""
+    overdue = (
+        Document.settle_after <= sa.func.clock_timestamp(),
+        Document.problem.is_distinct_from(StorageProblem.DAMAGED),
+    )
+    query = sa.select(Document.workspace_id, Document.id).where(*overdue).order_by(Document.settle_after).limit(limit)
+    return [(row.workspace_id, row.id) for row in run_unscoped(foyer, query)]
 
 
 def workspaces_with_reminders(foyer: Foyer) -> list[UUID]:

@@ -2,9 +2,13 @@
 
 from uuid import UUID
 
+from models.events import EventKind
 from models.mail import MessageKind
 from models.workspaces import Member, MemberState
 from services import accounts, mail
+from services.actors import Actor
+from services.events import record
+from services.guard import DESK, Service, guarded, require_role
 from services.transaction import Transaction
 
 
@@ -28,3 +32,16 @@ def tell_member(tx: Transaction, member: Member, kind: MessageKind, path: str, *
         text = mail.worded(tx, kind, link=office_link(tx, path), **values)
         address = accounts.primary_address(tx, member.account_id)
         mail.queue_message(tx, mail.Draft(kind, address, *text, about_id=member.id))
+
+
+def mail_choice(column: str) -> Service[..., Member]:
+    """The service with which a member asks for one kind of news by mail, or stops it."""
+
+    @guarded(DESK)
+    def choose(tx: Transaction, actor: Actor, *, wanted: bool) -> Member:
+        member = tx.lock(Member, require_role(tx, actor, DESK).id)
+        setattr(member, column, wanted)
+        record(tx, actor, EventKind.MEMBER_MAIL_CHANGED, member, **{column: wanted})
+        return member
+
+    return choose

@@ -7,8 +7,8 @@ import wtforms
 from flask import url_for
 
 from backoffice.booking.choices import slot_choices
-from backoffice.desk import me, reading
-from backoffice.grid.operations import Operation, at_revision
+from backoffice.desk import reading
+from backoffice.grid.operations import Operation, at_revision, mail_switches
 from config.web.booking import names_a_slot, slot_arguments, slot_token
 from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, email_field, limited, phone_field
 from models.booking import (
@@ -110,18 +110,6 @@ def _mark(label: str, attendance: Attendance) -> Operation:
     )
 
 
-def _booking_mail(label: str, explains: str, *, wanted: bool) -> Operation:
-    return Operation(
-        label,
-        booking.set_booking_mail,
-        explains,
-        "Your choice is saved.",
-        fixed={"wanted": wanted},
-        standalone=True,
-        when=lambda _: me().wants_booking_mail != wanted,
-    )
-
-
 BOOK_SLOT = Operation(
     "Book",
     booking.book_for,
@@ -145,8 +133,9 @@ BOOK_CUSTOMER = Operation(
     goes_to=_to_its_page,
 )
 BOOKING_OPERATIONS = (
-    _booking_mail("Mail me bookings", "You get a mail for each booking that others make, move or cancel.", wanted=True),
-    _booking_mail("Stop mailing me", "You will get no more mail about bookings.", wanted=False),
+    *mail_switches(
+        booking.set_booking_mail, "wants_booking_mail", "bookings", "each booking that others make, move or cancel"
+    ),
     _mark("Attended", Attendance.ATTENDED),
     _mark("No-show", Attendance.NO_SHOW),
     Operation(

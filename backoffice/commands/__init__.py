@@ -45,5 +45,6 @@ for command in (
     operate.migrate,
     operate.workspace,
     operate.sign_in_link,
+    operate.storage,
 ):
     foyer.add_command(command)

@@ -137,3 +137,26 @@ def sign_in_link(email: str) -> None:
             click.echo(
                 "Note: this installation has no workspace. Is FOYER_DATA_DIR the folder that you mean?", err=True
             )
+
+
+@click.group()
+def storage() -> None:
+    """Look after the file store."""
+
+
+@storage.command()
+@click.confirmation_option(prompt="Any other installation that uses this store will stop writing to it. Go on?")
+def claim() -> None:
+    """Mark the configured bucket or folder as this installation's.
+
+    Use it after moving to another store or host name. Never use it on a test copy that points at production's files.
+    """
+    from services.storage import StorageError
+    from services.storage.ownership import claim_store
+
+    with _migrated() as foyer:
+        try:
+            claim_store(foyer)
+        except StorageError as error:
+            raise click.ClickException(f"The file store cannot be marked ({error}), so check its settings.") from None
+    click.echo("The file store is marked as this installation's.")

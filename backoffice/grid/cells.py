@@ -38,11 +38,17 @@ _LABELS = {
     "asset_added": "File added",
     "asset_removed": "File removed",
     "no_show": "No-show",
+    "document_reserved": "Upload started",
+    "document_upload_ready": "Stored",
+    "document_filed": "Moved to another folder",
+    "client_added": "Member added",
+    "client_joined": "Member signed in",
+    "client_removed": "Member removed",
     "not_requested": "No mail asked for",
     "soft_bounce": "Temporary bounce",
 }
 _TONES = {
-    "good": ("active", "redeemed", "accepted", "delivered", "won", "confirmed", "attended"),
+    "good": ("active", "redeemed", "accepted", "delivered", "won", "confirmed", "attended", "completed"),
     "info": ("selected", "ready", "sending", "qualified", "contacted", "proposal"),
     "warn": ("invited", "issued", "pending", "unknown", "delayed", "new"),
     "problem": ("revoked", "bounced", "rejected", "no_show"),
@@ -52,7 +58,7 @@ NOTHING = Markup('<span class="hint">—</span>')
 
 
 def label_of(code: str) -> str:
-    return _LABELS.get(code) or code.replace("_", " ").capitalize()
+    return _LABELS.get(code) or code.removeprefix("document_").replace("_", " ").capitalize()
 
 
 def badge(text: str, tone: str = "") -> Markup:

@@ -1,5 +1,7 @@
 """An event's ids and codes, in words and as JSON."""
 
+import re
+
 from backoffice.grid.cells import label_of
 from config.web.api import Json, show
 from models.events import ActorKind, Event
@@ -11,6 +13,8 @@ _ACTORS = {
     ActorKind.SYSTEM: "Foyer",
     ActorKind.OPERATOR: "The command line",
 }
+# Ids mean nothing to a reader, and a document's event names its change already.
+_UNSAID = re.compile("^(prior|next)_|(_id|revision)$")
 
 
 def describe_actor(event: Event) -> str:
@@ -18,7 +22,7 @@ def describe_actor(event: Event) -> str:
 
 
 def describe_details(event: Event) -> str:
-    shown = {name: value for name, value in event.details.items() if not name.endswith(("_id", "revision"))}
+    shown = {name: value for name, value in event.details.items() if not _UNSAID.search(name)}
     return ", ".join(f"{label_of(name)}: {_in_words(value)}" for name, value in shown.items())
 
 

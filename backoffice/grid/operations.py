@@ -8,7 +8,7 @@ from uuid import UUID
 
 from flask.typing import ResponseReturnValue
 
-from backoffice.desk import apart, has_role, perform
+from backoffice.desk import apart, has_role, me, perform
 from config.web.forms import Form
 from services.bulk import Outcome, run_batch
 from services.guard import Service
@@ -37,6 +37,8 @@ class Operation:
     bulk: bool = False
     in_grid: bool = True
     danger: bool = False
+    # Never a page's main button.
+    quiet: bool = False
     # The confirming button, where the label would not do.
     submit: str | None = None
     # Where to go with the service's result, if not back.
@@ -79,3 +81,29 @@ class Operation:
 def at_revision(*names: str) -> Callable[[Any], Mapping[str, Any]]:
     """An `initial` for an edit: the row's revision, and its present values for these fields."""
     return lambda row: {"expected_revision": row.revision, **{name: getattr(row, name) for name in names}}
+
+
+def mail_switches(
+    service: Service[..., Any], column: str, news: str, explains: str, offered: Callable[[], bool] = lambda: True
+) -> list[Operation]:
+    """The two buttons with which a member asks to be mailed about something, and stops that."""
+
+    def switch(label: str, explanation: str, *, wanted: bool) -> Operation:
+        def applies(_: None) -> bool:
+            return offered() and getattr(me(), column) != wanted
+
+        return Operation(
+            label,
+            service,
+            explanation,
+            "Your choice is saved.",
+            fixed={"wanted": wanted},
+            standalone=True,
+            when=applies,
+            quiet=True,
+        )
+
+    return [
+        switch(f"Mail me {news}", f"You get a mail with a link for {explains}.", wanted=True),
+        switch("Stop mailing me", f"You will no longer get a mail for {explains}.", wanted=False),
+    ]

@@ -94,6 +94,10 @@ class WorkspaceView(DirectCalls, ModelView):
         """The row's name on its own page and on a confirmation, where more may be needed to tell it apart."""
         return str(row)
 
+    def why_skipped(self, row: Any) -> str:
+        """A word or two about a ticked row that an operation does not apply to."""
+        return str(getattr(row, "state", None) or getattr(row, "stage", ""))
+
     def flags(self, row: Any) -> str:
         """Markup to show beside the row's name."""
         return ""

@@ -16,6 +16,7 @@ from backoffice.grid.filters import Condition, Filter, by_case, by_code, by_date
 from backoffice.grid.view import WorkspaceView
 from backoffice.leads.operations import LEAD_OPERATIONS, NoteForm, staff_choices
 from backoffice.leads.timeline import moments
+from backoffice.portal.projects import project_of
 from config.web.access import staff
 from config.web.cookies import viewer
 from models.events import Event
@@ -121,7 +122,12 @@ class LeadView(WorkspaceView):
     def page_context(self, row: Lead) -> dict[str, Any]:
         events = matching_events(reading(), events_about(row.id))
         page = page_of(reading(), events, Event.created_at, cursor=request.args.get("cursor"), newest_first=True)
-        return {"page": page, "moments": moments(page.items), "note_form": NoteForm(expected_revision=row.revision)}
+        return {
+            "page": page,
+            "moments": moments(page.items),
+            "project": project_of(row) if has_role(DESK) else None,
+            "note_form": NoteForm(expected_revision=row.revision),
+        }
 
     def changes_since(self, row: Lead, revision: int) -> str:
         later = events_about(row.id) & (Event.details["revision"].astext.cast(sa.BigInteger) > revision)

@@ -10,7 +10,8 @@ import wtforms
 
 from backoffice.desk import me, reading
 from backoffice.grid.cells import label_of, record_url
-from backoffice.grid.operations import Operation, at_revision
+from backoffice.grid.operations import Operation, at_revision, mail_switches
+from backoffice.portal.projects import MAKE_CLIENT
 from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, email_field, limited, phone_field
 from models.leads import CLOSED_STAGES, NEXT_STAGE, Lead, NoteBody, Question, Stage
 from models.people import Person, PersonName
@@ -86,19 +87,7 @@ def _what_goes(people: Sequence[Person]) -> Iterator[str]:
     count, inquiries = tx.connection.execute(totals.where(Lead.person_id == person.id)).one()
     yield f"This covers all that the person has sent, and all notes on it. Leads: {count}. Inquiries: {inquiries}."
     if leads.is_known_elsewhere(tx, person):
-        yield "Their address stays, because they are also on a waitlist or a customer."
-
-
-def _inquiry_mail(label: str, explains: str, *, wanted: bool) -> Operation:
-    return Operation(
-        label,
-        leads.set_inquiry_mail,
-        explains,
-        "Your choice is saved.",
-        fixed={"wanted": wanted},
-        standalone=True,
-        when=lambda _: reading().workspace.lead_mails and me().wants_inquiry_mail != wanted,
-    )
+        yield "Their address stays, because they are also on a waitlist, a customer or a client."
 
 
 CORRECT_CONTACT = Operation(
@@ -139,8 +128,14 @@ LEAD_OPERATIONS = (
         submit="Save",
         goes_to=record_url,
     ),
-    _inquiry_mail("Mail me new inquiries", "You get a mail with a link for each new inquiry.", wanted=True),
-    _inquiry_mail("Stop mailing me", "You will hear only about leads that are assigned to you.", wanted=False),
+    *mail_switches(
+        leads.set_inquiry_mail,
+        "wants_inquiry_mail",
+        "new inquiries",
+        "every new inquiry",
+        lambda: reading().workspace.lead_mails,
+    ),
+    MAKE_CLIENT,
     Operation(
         "Assign",
         leads.assign_lead,

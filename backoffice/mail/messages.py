@@ -49,8 +49,8 @@ PROBLEMS = {
     MailProblem.COMPLAINT: "The recipient marked it as spam.",
     MailProblem.PROVIDER_SUPPRESSED: "Resend does not mail this address, after an earlier bounce or complaint.",
     MailProblem.ADDRESS_STOPPED: "Mail to this address is stopped, after a bounce or a complaint.",
-    MailProblem.RECIPIENT_INACTIVE: "The customer is deactivated.",
-    MailProblem.RECIPIENT_CHANGED: "The customer's address changed after this was written. Reissue it to the new one.",
+    MailProblem.RECIPIENT_INACTIVE: "The customer is deactivated, or the client no longer has access.",
+    MailProblem.RECIPIENT_CHANGED: "The recipient's address changed after this was written. Reissue it to the new one.",
     MailProblem.FOUND_UNSENT: "An owner found that it did not arrive.",
     MailProblem.REPORTS_DISAGREE: "Resend's reports contradict this state. An owner has to reconcile it.",
 }

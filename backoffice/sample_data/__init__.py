@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from backoffice.sample_data.booking import fill_booking
 from backoffice.sample_data.leads import fill_leads
+from backoffice.sample_data.portal import fill_portal
 from backoffice.sample_data.waitlist import CLIENT, OPEN_PROGRAM, fill_waitlist
 from models.events import ActorKind
 from models.leads import InquiryForm
@@ -53,6 +54,7 @@ def fill(foyer: Foyer) -> None:
     account = partial(_account, foyer, kind=ActorKind.RECIPIENT)
     fill_waitlist(foyer, workspace_id, owner=owner, support=support, account=account)
     fill_booking(foyer, workspace_id, owner=owner, support=support, client_email=CLIENT, account=account)
+    fill_portal(foyer, workspace_id, owner=owner, support=support, client_email=CLIENT, account=account)
 
 
 def sign_in_links(foyer: Foyer) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from flask import Blueprint, current_app, request
 
 from services.guard import Roles
+from services.portal.screening import Limits
 
 View = TypeVar("View", bound=Callable[..., Any])
 KIB = 1024
@@ -35,6 +36,16 @@ recently_signed_in = Access(signed_in=True, recently=True)
 
 def staff(roles: Roles) -> Access:
     return Access(signed_in=True, roles=roles)
+
+
+def takes_file(limits_for: Callable[..., Limits]) -> Callable[[View], View]:
+    """For an upload. `limits_for` gets the URL's values and may refuse the caller, before any of the body is read."""
+
+    def mark(view: View) -> View:
+        view.limits_for = limits_for  # type: ignore[attr-defined]
+        return view
+
+    return mark
 
 
 @dataclass(frozen=True)

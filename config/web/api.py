@@ -31,11 +31,11 @@ def _in_utc(instant: datetime) -> datetime:
 Instant = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 
 
-class _Input(BaseModel):
+class Fields(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid")
 
 
-class Body(_Input):
+class Body(Fields):
     """A request body. Its fields are named as the service's arguments are."""
 
     @classmethod
@@ -54,7 +54,7 @@ class Body(_Input):
         return cls.read().model_dump(exclude_unset=True)
 
 
-class ListQuery(_Input):
+class ListQuery(Fields):
     cursor: str | None = None
     limit: PageSize = DEFAULT_PAGE_SIZE
 

@@ -1,18 +1,32 @@
 """Handing over a stored file, never as something that a browser would run."""
 
 import io
+import re
+import unicodedata
+from typing import IO
+from urllib.parse import quote
 
-from flask import Response, send_file
+from flask import Response, request
+from werkzeug.wsgi import wrap_file
 
 
-def attachment(name: str, content: bytes) -> Response:
-    response = send_file(
-        io.BytesIO(content),
-        "application/octet-stream",
-        as_attachment=True,
-        download_name=name,
-        conditional=False,
-    )
-    response.headers["Cache-Control"] = "private, no-store"
-    response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
-    return response
+def _disposition(name: str) -> str:
+    """Browsers take the exact name. The other is for programs that read only ASCII."""
+    unaccented = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    plain = re.sub(r"[^A-Za-z0-9 ()._-]", "_", unaccented)
+    exact = "" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}"
+    return f'attachment; filename="{plain}"{exact}'
+
+
+def attachment(name: str, content: bytes | IO[bytes]) -> Response:
+    """A file is sent in pieces, and closed afterwards."""
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    headers = {
+        "Content-Length": str(file.seek(0, io.SEEK_END)),
+        "Content-Disposition": _disposition(name),
+        "Cache-Control": "private, no-store",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+    file.seek(0)
+    body = wrap_file(request.environ, file)
+    return Response(body, mimetype="application/octet-stream", headers=headers, direct_passthrough=True)

@@ -19,6 +19,8 @@ from services.database_errors import DATABASE_ERRORS, unavailable
 log = logging.getLogger(__name__)
 
 _STATUSES = {
+    errors.TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    errors.Unsupported: HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
     errors.SignedOut: HTTPStatus.UNAUTHORIZED,
     errors.Forbidden: HTTPStatus.FORBIDDEN,
     errors.NotFound: HTTPStatus.NOT_FOUND,
@@ -27,16 +29,15 @@ _STATUSES = {
     errors.Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
 }
 _NOT_TYPED = re.compile(
-    "csrf_token|request_key|(expected_)?revision|notice_version|(notice|formState)Version|ticks\\..*|permission|code|id|seen|previewed|slot|mail_them|altcha|cf-.*|from_.*"
+    "csrf_token|request_key|(expected_)?revision|notice_version|(notice|formState)Version|ticks\\..*|permission|code|id|seen|previewed|slot|idempotencyKey|requestId|mail_them|altcha|cf-.*|from_.*"
 )
 
 
 def status_of(refusal: errors.Refusal) -> int:
     if isinstance(refusal, errors.Outsider):
         return current_family().outsider_status
-    if isinstance(refusal, errors.Invalid):
-        return current_family().invalid_status
-    return next(status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+    statuses = (status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+    return next(statuses, current_family().invalid_status)
 
 
 def request_id() -> str:

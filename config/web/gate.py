@@ -3,18 +3,23 @@
 import hmac
 from datetime import timedelta
 
-from flask import g, request
+from flask import current_app, g, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from config.web.access import Access, access_of, current_family
+from config.web.access import KIB, access_of, current_family
 from config.web.context import foyer, origin_of, web_side
 from config.web.cookies import csrf_token, viewer
 from config.web.mount import client_network
 from models.accounts import Side
 from services.errors import Forbidden, NotFound
+from services.portal.screening import Limits
 from services.rate_limits import throttle
 
 MOST_FORM_PARTS = 300
+# Beside its file, an upload has a few short fields. The parser needs room for two of its 64 KiB pieces.
+UPLOAD_PARTS, UPLOAD_OVERHEAD, UPLOAD_BUFFER = 8, 16 * KIB, 160 * KIB
+# A sender who is cut off sees a broken connection in place of our answer, so a moderate excess is read and dropped.
+MOST_DRAINED = 32 * KIB * KIB
 
 
 def admit() -> None:
@@ -24,7 +29,9 @@ def admit() -> None:
     if access is None:
         raise NotFound
     writes = request.method not in ("GET", "HEAD")
-    if writes:
+    limits_for = getattr(current_app.view_functions[request.endpoint], "limits_for", None)
+    is_upload = limits_for is not None and request.mimetype == "multipart/form-data"
+    if writes and not is_upload:
         _read_body()
         g.body_is_ours = request.headers.get("Origin") == origin_of(web_side().url)
     if access.signed_in:
@@ -35,17 +42,25 @@ def admit() -> None:
             raise NotFound
         admit_staff(access.roles)
     if writes and not access.webhook:
-        _admit_write(access)
+        _require_our_origin(required=access.signed_in)
+        _count_write()
+        if limits_for and is_upload:
+            _read_upload(limits_for(**request.view_args or {}))
+        if access.signed_in:
+            _require_token()
+        if limits_for and not is_upload:
+            limits_for(**request.view_args or {})
     if access.recently:
         viewer().require_recent_sign_in()
 
 
-def _admit_write(access: Access) -> None:
-    _require_our_origin(required=access.signed_in)
-    if access.signed_in:
-        sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
-        if not hmac.compare_digest(sent.encode(errors="replace"), csrf_token().encode()):
-            raise Forbidden("This form is out of date, or lacks its CSRF token. Reload it.", code="csrf")
+def _require_token() -> None:
+    sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf_token", "")
+    if not hmac.compare_digest(sent.encode(errors="replace"), csrf_token().encode()):
+        raise Forbidden("This form is out of date, or lacks its CSRF token. Reload it.", code="csrf")
+
+
+def _count_write() -> None:
     if web_side().side == Side.SITE:
         limit = web_side().installation.settings.public_rate_per_minute
         throttle(foyer(), "public write", client_network(), limit=limit, period=timedelta(minutes=1))
@@ -72,3 +87,15 @@ def _read_body() -> None:
         _ = request.form
     elif len(request.get_data()) > limit:
         raise too_large
+
+
+def _read_upload(limits: Limits) -> None:
+    """The file goes to a temporary one, a piece at a time."""
+    request.max_form_memory_size, request.max_form_parts = UPLOAD_BUFFER, UPLOAD_PARTS
+    longest, sent = limits.max_bytes + UPLOAD_OVERHEAD, request.content_length or 0
+    if sent > longest:
+        while sent <= longest + MOST_DRAINED and request.stream.read(UPLOAD_BUFFER):
+            pass
+        raise limits.too_large()
+    request.max_content_length = longest
+    _ = request.form

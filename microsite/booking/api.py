@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import UUID
 
-from flask import Response, jsonify, request
+from flask import Response, jsonify
 from pydantic import Field
 
 from config.web.access import Routes, signed_in
-from config.web.api import WORKSPACE_HEADER, Body, Json, ListQuery
+from config.web.api import Body, Json, ListQuery
 from config.web.booking import (
     FAMILY,
     WITH_HISTORY,
@@ -24,11 +24,12 @@ from config.web.booking import (
 from config.web.context import foyer
 from config.web.cookies import viewer
 from microsite.booking.visits import own_booking, public_place
+from microsite.workspaces import chosen_workspace
 from models.booking import BookableService, Booking, BookingAnswer, BookingChange, NoticeChannel, Slot
 from models.limits import Revision
 from models.people import PersonName
 from services import booking, lookups
-from services.errors import Invalid, NotFound
+from services.errors import Invalid
 from services.receipts import KeyText
 from services.transaction import Transaction, run
 
@@ -52,29 +53,12 @@ class SlotQuery(RangeQuery):
     service_id: UUID
 
 
-def _workspace_id() -> UUID:
-    """The one that the header names, or the caller's only one. A name that is not there reads as a closed door."""
-    if slug := request.headers.get(WORKSPACE_HEADER):
-        try:
-            return lookups.workspace_by_slug(foyer(), slug)
-        except NotFound:
-            raise booking.NotEnrolled from None
-    theirs = lookups.workspaces_of_customer(foyer(), viewer().account_id)
-    if len(theirs) > 1:
-        raise Invalid(
-            f"You book at several businesses. Name one in the {WORKSPACE_HEADER} header.", code="no_workspace"
-        )
-    if len(candidates := theirs or lookups.first_workspaces(foyer())) != 1:
-        raise booking.NotEnrolled
-    return candidates[0]
-
-
 def _as_customer(work: Callable[[Transaction], T]) -> T:
     def admitted(tx: Transaction) -> T:
         booking.admit(tx, viewer().actor)
         return work(tx)
 
-    return run(foyer(), _workspace_id(), admitted)
+    return run(foyer(), chosen_workspace(lookups.workspaces_of_customer, booking.NotEnrolled), admitted)
 
 
 def _change(service: Callable[..., BookingChange], body: type[Body], **arguments: Any) -> Json:

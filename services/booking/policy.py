@@ -5,12 +5,15 @@ from zoneinfo import ZoneInfo
 
 from models.events import EventKind
 from models.limits import Revision
-from models.workspaces import AdvanceDays, BookingLimit, Member, NoticeMinutes, ReminderHours, Workspace
+from models.workspaces import AdvanceDays, BookingLimit, NoticeMinutes, ReminderHours, Workspace
 from services.actors import Actor
 from services.events import record
-from services.guard import DESK, KEEP, OWNERS, Keep, apply_changes, guarded, require_revision, require_role
+from services.guard import KEEP, OWNERS, Keep, apply_changes, guarded, require_revision
+from services.staff import mail_choice
 from services.transaction import Transaction
 from services.zones import Zone
+
+set_booking_mail = mail_choice("wants_booking_mail")
 
 
 def business_zone(tx: Transaction) -> ZoneInfo:
@@ -52,12 +55,3 @@ def update_policy(
     )
     record(tx, actor, EventKind.POLICY_CHANGED, workspace, revision=workspace.policy_revision)
     return workspace
-
-
-@guarded(DESK)
-def set_booking_mail(tx: Transaction, actor: Actor, *, wanted: bool) -> Member:
-    """Ask to be mailed about bookings that others make, move or cancel, or stop that."""
-    member = tx.lock(Member, require_role(tx, actor, DESK).id)
-    member.wants_booking_mail = wanted
-    record(tx, actor, EventKind.MEMBER_MAIL_CHANGED, member, bookings=wanted)
-    return member

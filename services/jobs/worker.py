@@ -6,7 +6,7 @@ from uuid import UUID
 
 import procrastinate
 
-from services import accounts, booking, lookups, rate_limits, waitlist, workspaces
+from services import accounts, booking, lookups, portal, rate_limits, waitlist, workspaces
 from services.actors import SYSTEM
 from services.jobs.queue import URGENT, Job, Task
 from services.mail import delivery
@@ -55,6 +55,7 @@ def sweep(foyer: Foyer) -> None:
         forget_spent_proofs,
     ):
         run(foyer, None, forget)
+    portal.settle_overdue(foyer)  # last, because it waits for the file store
 
 
 def build_worker(foyer: Foyer, connector: procrastinate.BaseConnector) -> procrastinate.App:

@@ -1,6 +1,6 @@
 """From a public inquiry to a won or lost lead."""
 
-from services.leads.access import visible_leads
+from services.leads.access import lock_won_lead, visible_leads
 from services.leads.contacts import correct_contact, is_known_elsewhere, redact_contact
 from services.leads.extra_fields import ExtraField
 from services.leads.forms import add_field, create_form, remove_field, set_form_options, update_form
@@ -26,6 +26,7 @@ __all__ = [
     "create_form",
     "enter_lead",
     "is_known_elsewhere",
+    "lock_won_lead",
     "move_lead",
     "redact_contact",
     "release_leads",

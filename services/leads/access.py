@@ -5,10 +5,10 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from models.leads import Lead
+from models.leads import Lead, Stage
 from models.people import Person
 from services.actors import Actor
-from services.errors import NotFound
+from services.errors import Conflict, NotFound
 from services.guard import DESK, STAFF, require_role
 from services.transaction import Transaction
 
@@ -37,4 +37,11 @@ def lock_lead(tx: Transaction, actor: Actor, lead_id: UUID) -> Lead:
     lead = tx.lock(Lead, lead_id)
     if not (sees_all_leads(tx, actor) or lead.assignee_id == require_role(tx, actor, STAFF).id):
         raise NotFound
+    return lead
+
+
+def lock_won_lead(tx: Transaction, actor: Actor, lead_id: UUID) -> Lead:
+    lead = lock_lead(tx, actor, lead_id)
+    if lead.stage != Stage.WON or lead.redacted_at:
+        raise Conflict("Only a lead that is won, and not redacted, can become a client.", code="wrong_state")
     return lead

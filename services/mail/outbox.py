@@ -35,6 +35,12 @@ class Draft:
     person_id: UUID | None = None
 
 
+def copy_of(message: Message, to: str | None) -> Draft:
+    return Draft(
+        message.kind, to, message.subject, message.body, about_id=message.about_id, person_id=message.person_id
+    )
+
+
 def tag_of(message: Message) -> str:
     return "booking_notice" if message.kind in BOOKING_NOTICES else "message"
 

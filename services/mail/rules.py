@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from uuid import UUID
 
-from models.mail import BOOKING_NOTICES, MailProblem, Message, MessageKind
-from services import accounts, booking, waitlist, workspaces
-from services.mail.outbox import Draft
+from models.mail import BOOKING_NOTICES, PORTAL_MAILS, MailProblem, Message, MessageKind
+from services import accounts, booking, portal, waitlist, workspaces
+from services.mail.outbox import Draft, copy_of
 from services.transaction import Transaction
 
 # Asked just before sending. It runs before the message is locked, because messages come last in the lock order.
@@ -20,11 +20,10 @@ def _while(wanted: Callable[[Transaction, UUID], bool]) -> SendCheck:
 
 
 def _as_it_was(tx: Transaction, message: Message) -> Draft:
-    text = message.subject, message.body
-    return Draft(message.kind, message.recipient, *text, about_id=message.about_id, person_id=message.person_id)
+    return copy_of(message, message.recipient)
 
 
-_TO_STAFF = (MessageKind.STAFF_WELCOME, MessageKind.LEAD_NEWS, MessageKind.BOOKING_NEWS)
+_TO_STAFF = (MessageKind.STAFF_WELCOME, MessageKind.LEAD_NEWS, MessageKind.BOOKING_NEWS, MessageKind.PORTAL_NEWS)
 
 SEND_CHECKS: dict[MessageKind, SendCheck] = {
     MessageKind.SIGN_IN: _while(accounts.challenge_is_open),
@@ -32,10 +31,12 @@ SEND_CHECKS: dict[MessageKind, SendCheck] = {
     MessageKind.BOOKING_WELCOME: _while(booking.customer_is_active),
     **dict.fromkeys(_TO_STAFF, _while(workspaces.member_is_current)),
     **dict.fromkeys(BOOKING_NOTICES, booking.check_notice),
+    **dict.fromkeys(PORTAL_MAILS, portal.check_mail),
 }
 
 # A kind that holds a secret is not here: the secret was wiped when its message settled.
 REWRITERS: dict[MessageKind, Callable[[Transaction, Message], Draft]] = {
     **dict.fromkeys((*_TO_STAFF, MessageKind.TEST, MessageKind.BOOKING_WELCOME), _as_it_was),
     **dict.fromkeys(BOOKING_NOTICES, booking.rewrite_notice),
+    **dict.fromkeys(PORTAL_MAILS, portal.rewrite_mail),
 }

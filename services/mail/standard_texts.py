@@ -25,6 +25,8 @@ _APPOINTMENT = {
     "reference": "1A2B3C4D",
     "link": _LINK,
 }
+_PROJECT = {"project": "Sample web site", "link": _LINK}
+_SIGN_IN_SOON = "Please sign in for the first time within 14 days."
 _FACTS = "What: {service}, {duration}\nWhen: {time}\nWhere: {place}\nReference: {reference}\n"
 _CHANGE_IT = "\nSee, move or cancel it: {link}"
 
@@ -66,8 +68,44 @@ STANDARD_TEXTS = {
         {
             "email": "customer@example.com",
             "link": _LINK,
-            "deadline": "Please sign in for the first time within 14 days.",
+            "deadline": _SIGN_IN_SOON,
         },
+        ("link",),
+    ),
+    MessageKind.PORTAL_WELCOME: StandardText(
+        "Welcome to a portal client",
+        "Your client portal at {business}",
+        "{business} has given you access to the projects and documents of {organization}. "
+        "Open this page, and sign in as {email}:\n\n{link}\n\n{deadline}",
+        {"organization": "Sample Bakery", "email": "client@example.com", "link": _LINK, "deadline": _SIGN_IN_SOON},
+        ("link",),
+    ),
+    MessageKind.PORTAL_FILE: StandardText(
+        "New file in the portal",
+        "New in {project}",
+        "There is something new among the documents of {project} at {business}:\n\n{link}",
+        _PROJECT,
+        ("link",),
+    ),
+    MessageKind.PORTAL_REQUEST: StandardText(
+        "Request for a file",
+        "Please send: {request}",
+        "{business} asks you for a file for {project}: {request}\n\n{note}\n\nUpload it here: {link}",
+        _PROJECT | {"request": "Your signed contract", "note": "A sample note."},
+        ("link",),
+    ),
+    MessageKind.PORTAL_STATUS: StandardText(
+        "Project status",
+        "An update on {project}",
+        "{business} has posted an update on {project}.\n\nStatus: {status}\n{note}\n\n{link}",
+        _PROJECT | {"status": "active", "note": "A sample note."},
+        ("link",),
+    ),
+    MessageKind.PORTAL_REJECTED: StandardText(
+        "File not accepted",
+        "A file for {project} was not accepted",
+        "{business} could not accept your file {file}.\nReason: {reason}\n\nYou can upload another here: {link}",
+        _PROJECT | {"file": "sample.pdf", "reason": "The last page is missing."},
         ("link",),
     ),
     MessageKind.INVITATION: StandardText(
@@ -106,6 +144,13 @@ STANDARD_TEXTS = {
         "{news}: {service}",
         "{news} in {business}: {service}, {time}.\n\n{link}",
         {"news": "New booking", "service": "Sample consultation", "time": _TIME, "link": _LINK},
+        ("link",),
+    ),
+    MessageKind.PORTAL_NEWS: StandardText(
+        "To staff, about an upload",
+        "A file to review in {project}",
+        "A client has uploaded a file to {project} in {business}:\n\n{link}",
+        _PROJECT,
         ("link",),
     ),
 }

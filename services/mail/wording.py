@@ -52,7 +52,9 @@ def _fill(text: Text, values: Mapping[str, str]) -> Text:
 
     # A line such as "Where: {place}" is left out when there is nothing to say in it.
     lines = [line for line in text.body.split("\n") if not (names := _names_in(line)) or any(map(values.get, names))]
-    return Text(" ".join(fill(text.subject).split()), "\n".join(map(fill, lines)).strip() + "\n")
+    return Text(
+        " ".join(fill(text.subject).split()), re.sub(r"\n{3,}", "\n\n", "\n".join(map(fill, lines))).strip() + "\n"
+    )
 
 
 def worded(tx: Transaction, kind: MessageKind, **values: str) -> Text:

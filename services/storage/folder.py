@@ -10,6 +10,9 @@ from typing import BinaryIO
 
 from services.storage import CHUNK_BYTES, ChecksumMismatch, KeyMissing, KeyTaken, StorageError, checked_key
 
+# Where a file is written before it gets its name. A killed writer leaves its part there.
+_PARTS = ".partial"
+
 
 @contextmanager
 def _as_storage_error() -> Iterator[None]:
@@ -34,8 +37,8 @@ class FolderStorage:
     def put(self, key: str, content: BinaryIO, *, sha256: bytes) -> None:
         path = self.root / checked_key(key)
         with _as_storage_error():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".partial-") as partial:
+            (path.parent / _PARTS).mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent / _PARTS, prefix=f"{path.name}.") as partial:
                 digest = hashlib.sha256()
                 while chunk := content.read(CHUNK_BYTES):
                     digest.update(chunk)
@@ -70,4 +73,6 @@ class FolderStorage:
 
     def delete(self, key: str) -> None:
         with _as_storage_error():
-            (self.root / checked_key(key)).unlink(missing_ok=True)
+            path = self.root / checked_key(key)
+            for copy in (*(path.parent / _PARTS).glob(f"{path.name}.*"), path):
+                copy.unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from services.guard import OWNERS, guarded
 from services.jobs.queue import Job, Task
 from services.runtime import Foyer
 from services.storage import StorageError
+from services.storage.ownership import own_store
 from services.transaction import Transaction, run
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def stage_file(foyer: Foyer, workspace_id: UUID, actor: Actor, content: bytes) -
     staged = StagedFile(uuid4(), len(content), hashlib.sha256(content).digest())
     run(foyer, workspace_id, _plan_discard, actor, asset_id=staged.id)
     try:
-        foyer.files.put(_key(workspace_id, staged.id), io.BytesIO(content), sha256=staged.sha256)
+        own_store(foyer).put(_key(workspace_id, staged.id), io.BytesIO(content), sha256=staged.sha256)
     except StorageError as error:
         log.warning("A file could not be stored (%s).", error)
         raise Unavailable(_STORE_IS_AWAY) from error
@@ -82,7 +83,7 @@ def remove_asset(tx: Transaction, actor: Actor, *, asset_id: UUID) -> Program:
 
 def discard_unused_asset(foyer: Foyer, workspace_id: UUID | None, asset_id: UUID) -> None:
     if not run(foyer, workspace_id, lambda tx: tx.session.get(Asset, asset_id)):
-        foyer.files.delete(_key(workspace_id, asset_id))
+        own_store(foyer).delete(_key(workspace_id, asset_id))
 
 
 def fetch_asset(foyer: Foyer, asset: Asset) -> bytes:

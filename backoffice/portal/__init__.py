@@ -1,0 +1,1 @@
+"""The portal for staff: organizations, projects and the review of documents."""

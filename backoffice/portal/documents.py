@@ -1,0 +1,324 @@
+"""Documents across all projects: the review queue, the whole list, what needs attention, and who downloaded what."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+import wtforms
+from flask import Response, url_for
+from flask_admin import expose
+from jinja2.filters import do_filesizeformat
+from markupsafe import Markup
+from sqlalchemy.orm import joinedload
+
+from backoffice.desk import reading, unlocked_workspace_id
+from backoffice.grid.cells import badge, cell, link_to, record_url
+from backoffice.grid.filters import Condition, Filter, by_case, by_date, titles_of
+from backoffice.grid.operations import Operation, mail_switches
+from backoffice.grid.view import WorkspaceView
+from config.web.cookies import viewer
+from config.web.forms import Form, limited
+from config.web.portal.files import serve
+from models.portal import (
+    REVIEW_MOVES,
+    Document,
+    Download,
+    FolderName,
+    Project,
+    RejectionReason,
+    Review,
+    StorageProblem,
+    StorageState,
+    Visibility,
+)
+from services import portal
+
+DOWNLOADS_SHOWN = 20
+IS_READY = Document.storage_state == StorageState.READY
+_BADGES = {
+    Visibility.OWNER_ONLY: ("Staff only", ""),
+    Visibility.PENDING: ("To review", "warn"),
+    Visibility.SHARED: ("Shared", "good"),
+    Visibility.REJECTED: ("Rejected", "problem"),
+    Visibility.WITHDRAWN: ("Withdrawn", ""),
+    StorageState.UPLOADING: ("Uploading", "info"),
+    StorageState.FAILED: ("Upload failed", "problem"),
+    StorageState.DELETING: ("Being deleted", "warn"),
+    StorageState.DELETED: ("Deleted", ""),
+}
+
+
+def folder_field(description: str) -> Any:
+    return limited("Folder", FolderName, optional=True, description=description)
+
+
+class RejectForm(Form):
+    reason = limited(
+        "Reason",
+        RejectionReason,
+        optional=True,
+        description="Optional. Its uploader reads this beside the request that it answered, and by mail if that is on.",
+        render_kw={"rows": 3},
+    )
+
+
+class FolderForm(Form):
+    folder = folder_field("A new name makes a new folder. Empty takes the file out of its folder.")
+
+
+class DeleteForm(Form):
+    name = wtforms.StringField("Type the file's name to go on", default="", render_kw={"autocomplete": "off"})
+
+    def arguments(self) -> dict[str, Any]:
+        return {"name": self.name.data or ""}
+
+
+def _is_ready(document: Document) -> bool:
+    return document.storage_state == StorageState.READY
+
+
+def state_badge(document: Document) -> Markup:
+    damaged = Markup(" {}").format(badge("Damaged", "problem")) if document.problem == StorageProblem.DAMAGED else ""
+    return badge(*_BADGES[document.visibility if _is_ready(document) else document.storage_state]) + damaged
+
+
+def _trouble(document: Document) -> str | None:
+    uploading = document.storage_state == StorageState.UPLOADING
+    if document.problem == StorageProblem.LATE_WRITE:
+        return "Its bytes arrived after it had been given up, and are being removed again. Find out what delayed them."
+    if document.problem == StorageProblem.DAMAGED:
+        mend = "Reconcile removes them." if uploading else "Restore them from a backup and reconcile, or delete it."
+        return f"The stored bytes are missing, or are not those that were sent. {mend}"
+    if uploading:
+        return "The file store has not confirmed it. It is hidden, and cannot be deleted until its write is settled."
+    if document.storage_state == StorageState.DELETING:
+        return "It is hidden, but the file store has not confirmed that it is gone. Foyer keeps trying."
+    return None
+
+
+def _download_link(document: Document) -> Markup | None:
+    if not _is_ready(document):
+        return None
+    url, size = url_for("documents.download_view", record_id=document.id), do_filesizeformat(document.size, binary=True)
+    return Markup('<a href="{}">Download<span class="unseen"> {}</span></a> <span class="hint">{}</span>').format(
+        url, document, size
+    )
+
+
+def _review(action: Review, explains: str, done: str, *, bulk: bool = True, **options: Any) -> Operation:
+    before = REVIEW_MOVES[action][0]
+    return Operation(
+        action.capitalize(),
+        portal.review_document,
+        explains,
+        done,
+        fixed={"action": action, "expected_visibility": before},
+        when=lambda document: _is_ready(document) and document.visibility == before,
+        bulk=bulk,
+        **options,
+    )
+
+
+APPROVE = _review(Review.APPROVE, "Every member of its organization can then download it.", "Approved.")
+REJECT = _review(
+    Review.REJECT,
+    "Its uploader no longer sees it, and this cannot be undone. Staff can still download it.",
+    "Rejected.",
+    form=RejectForm,
+    danger=True,
+)
+RECONCILE = Operation(
+    "Reconcile",
+    portal.unsettled,
+    "Foyer asks the file store about this one file, and records only what that proves.",
+    "Reconciled. The state now shows what the file store says.",
+    through=portal.reconcile,
+    when=lambda document: document.settle_after <= reading().now if document.settle_after else document.problem,
+    goes_to=record_url,
+)
+BY_PROJECT = Filter("project", "Project", lambda value: Document.project_id == UUID(value), lambda: titles_of(Project))
+
+
+class DocumentView(WorkspaceView):
+    model = Document
+    title = "Documents"
+    intro = "Every file in every project. Withdrawing hides one; only permanent deletion removes it."
+    empty = "Upload a file on a project's page, or ask a client for one."
+    search_hint = "File, folder or project"
+    details_template = "portal/document.html"
+    unlisted: Condition = Document.storage_state.in_([StorageState.FAILED, StorageState.DELETED])
+
+    column_list = ("name", "where", "uploader", "state", "created_at")
+    column_details_list = (
+        *("state", "trouble", "file", "project", "organization", "folder", "request"),
+        *("uploader", "created_at", "rejection_reason", "checksum"),
+    )
+    column_labels = {
+        "where": "Project",
+        "uploader": "From",
+        "created_at": "Uploaded",
+        "trouble": "What is wrong",
+        "request": "Answers",
+        "rejection_reason": "Rejected because",
+        "checksum": "SHA-256",
+        "settle_after": "Can be settled from",
+    }
+    column_searchable_list = ("name", "folder", "project.title")
+    column_formatters = {
+        "state": cell(state_badge),
+        "trouble": cell(_trouble),
+        "file": cell(_download_link),
+        "where": cell(
+            lambda row: (
+                link_to(row.project) + Markup('<br><span class="hint text">{}</span>').format(row.project.organization)
+            )
+        ),
+        "organization": cell(lambda row: link_to(row.project.organization)),
+        "uploader": cell(lambda row: Markup('<span class="text">{}</span>').format(row.client or row.member)),
+        "checksum": cell(lambda row: Markup("<code>{}</code>").format(row.sha256.hex())),
+    }
+    filters: tuple[Filter, ...] = (
+        by_case(
+            "state",
+            "State",
+            **{
+                _BADGES[each][0].lower().replace(" ", "_"): IS_READY & (Document.visibility == each)
+                for each in Visibility
+            },
+            upload_failed=Document.storage_state == StorageState.FAILED,
+            deleted=Document.storage_state == StorageState.DELETED,
+        ),
+        BY_PROJECT,
+        *by_date(Document.created_at),
+    )
+    loads = (
+        joinedload(Document.project).joinedload(Project.organization),
+        joinedload(Document.client),
+        joinedload(Document.member),
+    )
+    operations: Sequence[Operation] = (
+        RECONCILE,
+        APPROVE,
+        REJECT,
+        _review(Review.SHARE, "Every member of its organization can then download it.", "Shared."),
+        _review(Review.WITHDRAW, "Clients no longer see it. It is kept, and you can restore it.", "Withdrawn."),
+        _review(Review.RESTORE, "Every member of its organization can download it again.", "Restored.", bulk=False),
+        Operation(
+            "Move to folder",
+            portal.file_document,
+            "Clients see a folder once it holds something that is shared.",
+            "Moved.",
+            form=FolderForm,
+            initial=lambda document: {"folder": document.folder},
+            when=_is_ready,
+            bulk=True,
+            in_grid=False,
+        ),
+        Operation(
+            "Delete permanently",
+            portal.start_deletion,
+            "Its bytes are removed from the file store for good. Its name and history stay, and so do your backups.",
+            "The file is hidden from everyone. Its state says whether the file store has confirmed the deletion.",
+            form=DeleteForm,
+            through=portal.delete_permanently,
+            when=_is_ready,
+            danger=True,
+            in_grid=False,
+            goes_to=record_url,
+        ),
+        *mail_switches(portal.set_upload_mail, "wants_upload_mail", "uploads", "each file that a client uploads"),
+    )
+
+    def rows(self) -> sa.Select[Document]:
+        return portal.visible_documents(reading(), viewer().actor)
+
+    def describe(self, row: Document) -> str:
+        return f"{row} ({row.project}, {row.project.organization})"
+
+    def flags(self, row: Document) -> str:
+        return Markup(' <span class="hint text">in {}</span>').format(row.folder) if row.folder else ""
+
+    def why_skipped(self, row: Document) -> str:
+        return state_badge(row).striptags().lower()
+
+    def page_context(self, row: Document) -> dict[str, Any]:
+        query = (
+            reading()
+            .select(Download)
+            .filter_by(document_id=row.id)
+            .options(*map(joinedload, (Download.client, Download.member)))
+        )
+        return {
+            "downloads": reading()
+            .session.scalars(query.order_by(Download.created_at.desc()).limit(DOWNLOADS_SHOWN))
+            .all()
+        }
+
+    @expose("/<uuid:record_id>/download")
+    def download_view(self, record_id: UUID) -> Response:
+        project_id = reading().get(Document, record_id).project_id
+        return serve(unlocked_workspace_id(), project_id, record_id)
+
+
+class DocumentList(DocumentView):
+    """Some of the documents. Their pages and operations stay in the one place."""
+
+    details_view = operation_view = download_view = None
+    unlisted = sa.false()
+    newest_first = False
+    filters = (BY_PROJECT,)
+
+
+class ReviewView(DocumentList):
+    title = "To review"
+    path, endpoint_name = "review", "review"
+    intro = (
+        "What clients have uploaded, with the longest wait first. Foyer checks a file's type, not whether it is safe."
+    )
+    empty = "Nothing is waiting. Files that clients upload appear here."
+    column_list = ("name", "where", "uploader", "file", "created_at")
+    operations = (APPROVE, REJECT, *DocumentView.operations[-2:])
+
+    def rows(self) -> sa.Select[Document]:
+        return super().rows().where(IS_READY, Document.visibility == Visibility.PENDING)
+
+
+class AttentionView(DocumentList):
+    title = "Needs attention"
+    path, endpoint_name = "needs-attention", "attention"
+    intro = "Uploads and deletions that the file store has not confirmed, and damaged files."
+    empty = "The database and the file store agree."
+    column_list = ("name", "where", "state", "trouble", "settle_after")
+    operations = (RECONCILE,)
+
+    def rows(self) -> sa.Select[Document]:
+        return super().rows().where(Document.problem.is_not(None) | (Document.settle_after <= reading().now))
+
+
+class DownloadView(WorkspaceView):
+    model = Download
+    title = "Downloads"
+    intro = "Who was handed which file. That does not prove that all of it arrived, or that it was read."
+    empty = "Each download of a document is listed here."
+    search_hint = "File or address"
+    can_view_details = False
+    details_view = operation_view = None
+
+    column_list = ("file", "project", "who", "created_at")
+    column_labels = {"created_at": "When"}
+    column_searchable_list = ("document.name", "client.email", "member.email_key")
+    column_formatters = {
+        "file": cell(lambda row: link_to(row.document)),
+        "project": cell(lambda row: link_to(row.document.project)),
+        "who": cell(lambda row: link_to(row.client) if row.client else f"{row.member} (staff)"),
+    }
+    filters = (
+        by_case("by", "By", clients=Download.client_id.is_not(None), staff=Download.member_id.is_not(None)),
+        *by_date(Download.created_at),
+    )
+    loads = (
+        joinedload(Download.document).joinedload(Document.project),
+        joinedload(Download.client),
+        joinedload(Download.member),
+    )

@@ -1,0 +1,167 @@
+"""Client organizations, and their members."""
+
+from typing import Any
+
+from markupsafe import Markup
+from sqlalchemy.orm import joinedload, selectinload
+
+from backoffice.desk import reading
+from backoffice.grid.cells import badge, cell, record_url
+from backoffice.grid.filters import Condition, by_case
+from backoffice.grid.operations import Operation, at_revision
+from backoffice.grid.view import WorkspaceView
+from backoffice.portal.projects import ProjectForm, status_field
+from config.web.forms import AddressOrAccountForm, Checkbox, Form, RevisionForm, limited
+from models.events import Event
+from models.limits import Title
+from models.mail import MessageKind
+from models.portal import Client, Organization
+from services import portal
+
+
+class NameForm(Form):
+    name = limited("Name", Title, description="The client's company or household. Its members see this.")
+
+
+class RenameForm(NameForm, RevisionForm):
+    pass
+
+
+class NewClientForm(AddressOrAccountForm):
+    send_link = Checkbox("Mail them the link to the portal")
+
+
+class NewProjectForm(ProjectForm):
+    status = status_field()
+
+
+def has_access(client: Client) -> bool:
+    return client.active and (client.bind_until is None or client.bind_until > reading().now)
+
+
+def access_badge(client: Client) -> Markup:
+    if not client.active:
+        return badge("Removed")
+    if client.bind_until is None:
+        return badge("Active", "good")
+    return badge("Yet to sign in", "warn") if has_access(client) else badge("Expired")
+
+
+def _is_active(organization: Organization) -> bool:
+    return organization.active
+
+
+def _switch(label: str, explains: str, *, active: bool) -> Operation:
+    return Operation(
+        label,
+        portal.update_organization,
+        explains,
+        f"{label}d.",
+        fixed={"active": active},
+        when=lambda organization: organization.active != active,
+        danger=not active,
+        in_grid=False,
+    )
+
+
+class OrganizationView(WorkspaceView):
+    model = Organization
+    title = "Organizations"
+    intro = "Each has its members and its projects. A member sees only their own organizations."
+    empty = "Create an organization for a client, then add its members and a project."
+    search_hint = "Name or a member's address"
+    details_template = "portal/organization.html"
+
+    column_list = ("name", "members", "project_count", "active", "created_at")
+    column_details_list = ("active", "link", "created_at")
+    column_labels = {"project_count": "Projects", "active": "State", "created_at": "Created", "link": "They sign in at"}
+    column_searchable_list = ("name", "clients.email")
+    column_formatters = {
+        "members": cell(lambda organization: str(sum(map(has_access, organization.clients)))),
+        "project_count": cell(lambda organization: str(len(organization.projects))),
+        "active": cell(lambda organization: badge("Active", "good") if organization.active else badge("Deactivated")),
+        "link": cell(lambda _: Markup('<a class="text" href="{0}">{0}</a>').format(portal.portal_link(reading()))),
+    }
+    filters = (
+        by_case("state", "State", active=Organization.active.is_(True), deactivated=Organization.active.is_(False)),
+    )
+    loads = (selectinload(Organization.clients), selectinload(Organization.projects))
+    operations = (
+        Operation(
+            "New organization",
+            portal.create_organization,
+            "Nobody has access until you add members.",
+            "The organization is created. Add a project and its members next.",
+            form=NameForm,
+            standalone=True,
+            submit="Create organization",
+            goes_to=record_url,
+        ),
+        Operation(
+            "Add project",
+            portal.create_project,
+            "All members of this organization see it at once.",
+            "The project is created.",
+            form=NewProjectForm,
+            when=_is_active,
+            submit="Create project",
+            goes_to=record_url,
+        ),
+        Operation(
+            "Add member",
+            portal.add_client,
+            "Check that this is the right person: they will see all of this organization's projects and shared files. "
+            "They have 14 days to sign in with this address.",
+            "The member is added.",
+            form=NewClientForm,
+            initial=lambda _: {"send_link": MessageKind.PORTAL_WELCOME in reading().workspace.portal_mails},
+            when=_is_active,
+        ),
+        Operation(
+            "Rename",
+            portal.update_organization,
+            "Its members see the new name.",
+            "Renamed.",
+            form=RenameForm,
+            initial=at_revision("name"),
+            in_grid=False,
+        ),
+        _switch(
+            "Deactivate",
+            "Its projects and files close at once, to its members and to staff. Nothing is deleted.",
+            active=False,
+        ),
+        _switch("Reactivate", "Its members see again what they saw before.", active=True),
+    )
+
+    def history_about(self, row: Organization) -> Condition:
+        return Event.subject_id.in_([row.id, *(client.id for client in row.clients)])
+
+    def page_context(self, row: Organization) -> dict[str, Any]:
+        return {"access_badge": access_badge}
+
+
+class ClientView(WorkspaceView):
+    model = Client
+    title = "Members"
+    path = "portal-members"
+    intro = "Everyone who has been given access to an organization."
+    empty = "Open an organization, and add its members."
+    search_hint = "Address or organization"
+
+    column_list = ("email", "organization", "access", "created_at")
+    column_details_list = (*column_list[1:], "bind_until", "person")
+    column_labels = {"created_at": "Added", "bind_until": "Must sign in by"}
+    column_searchable_list = ("email", "organization.name")
+    column_formatters = {"access": cell(access_badge)}
+    loads = (joinedload(Client.organization),)
+    operations = (
+        Operation(
+            "Remove",
+            portal.remove_client,
+            "They lose this organization at once, and keep any other. What they uploaded stays.",
+            "The member is removed.",
+            when=lambda client: client.active,
+            danger=True,
+        ),
+    )

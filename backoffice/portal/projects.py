@@ -1,0 +1,224 @@
+"""Projects: their status, their requests, and the page on which staff upload."""
+
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+import wtforms
+from flask import g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_admin import expose
+from sqlalchemy.orm import joinedload
+
+from backoffice.desk import reading, unlocked_workspace_id
+from backoffice.grid.cells import badge, cell, label_of, record_url
+from backoffice.grid.filters import Filter, by_case, by_code, titles_of
+from backoffice.grid.operations import Operation, at_revision
+from backoffice.grid.view import WorkspaceView
+from backoffice.portal.documents import DocumentView, folder_field, state_badge
+from config.web.access import takes_file
+from config.web.cookies import viewer
+from config.web.forms import Checkbox, Form, RevisionForm, email_field, limited
+from config.web.portal.files import UploadForm, limits_in
+from models.leads import Lead, Stage
+from models.limits import Title
+from models.portal import (
+    Document,
+    FileRequest,
+    Organization,
+    Project,
+    ProjectStatus,
+    ProjectTitle,
+    RequestOutcome,
+    StatusNote,
+    StatusUpdate,
+    Summary,
+)
+from services import portal
+from services.paging import page_of
+
+LATEST_SHOWN = 20
+
+
+def status_field() -> Any:
+    choices = [(status, label_of(status)) for status in ProjectStatus]
+    return wtforms.RadioField("Status", choices=choices, coerce=ProjectStatus, default=ProjectStatus.PLANNED)
+
+
+class ProjectForm(Form):
+    title = limited("Title", ProjectTitle)
+    summary = limited("Summary", Summary, description="Optional.", render_kw={"rows": 4, "required": False})
+
+
+class EditProjectForm(ProjectForm, RevisionForm):
+    pass
+
+
+class StatusForm(RevisionForm):
+    status = status_field()
+    note = limited(
+        "Note", StatusNote, description="Optional. The client reads it.", render_kw={"rows": 4, "required": False}
+    )
+
+
+class RequestForm(Form):
+    title = limited("What do you need?", ProjectTitle, description="Such as “Your signed contract”.")
+    note = limited("Note", StatusNote, description="Optional.", render_kw={"rows": 3, "required": False})
+    folder = folder_field("Optional. The answer goes into this folder.")
+
+
+class NewClientForm(Form):
+    name = limited("Organization", Title)
+    title = limited("Project", ProjectTitle)
+    email = email_field(
+        "Member's email address",
+        description="Check it: it was typed into a form, and whoever holds it gets access.",
+        render_kw={"autocomplete": "off"},
+    )
+    send_link = Checkbox("Mail them the link to the portal", default=True)
+
+
+def project_of(lead: Lead) -> Project | None:
+    return reading().session.scalar(reading().select(Project).filter_by(lead_id=lead.id))
+
+
+MAKE_CLIENT = Operation(
+    "Make a client",
+    portal.open_for_lead,
+    "This creates an organization with one project, and gives this person access to it in the portal.",
+    "The organization, its project and its member are set up.",
+    form=NewClientForm,
+    initial=lambda lead: {"name": lead.person.name, "email": lead.person.email},
+    when=lambda lead: lead.stage == Stage.WON and not lead.redacted_at and not project_of(lead),
+    in_grid=False,
+    goes_to=record_url,
+)
+
+
+def request_badge(asked: FileRequest) -> str:
+    return badge(label_of(asked.state), {"open": "warn", "answered": "info", "fulfilled": "good"}.get(asked.state, ""))
+
+
+class ProjectView(WorkspaceView):
+    model = Project
+    title = "Projects"
+    intro = "The projects of all active organizations."
+    empty = "Open an organization and add a project, or make a client of a won lead."
+    search_hint = "Project or organization"
+    details_template = "portal/project.html"
+    starts_from = ("Organizations", "organizations.index_view")
+
+    column_list = ("title", "organization", "status", "updated_at")
+    column_details_list = ("organization", "status", "summary", "created_at")
+    column_labels = {"updated_at": "Updated", "created_at": "Created"}
+    column_searchable_list = ("title", "organization.name")
+    filters = (
+        by_code(Project.status, "Status", ProjectStatus),
+        Filter(
+            "organization",
+            "Organization",
+            lambda value: Project.org_id == UUID(value),
+            lambda: titles_of(Organization, "name"),
+        ),
+    )
+    loads = (joinedload(Project.organization),)
+    operations = (
+        Operation(
+            "Post status",
+            portal.post_status,
+            "It joins the dated history that the client sees, and cannot be changed afterwards.",
+            "The status is posted.",
+            form=StatusForm,
+            initial=at_revision("status"),
+        ),
+        Operation(
+            "Request a file",
+            portal.request_file,
+            "The client answers by uploading. The request stays until you approve an answer.",
+            "The file is requested.",
+            form=RequestForm,
+            in_grid=False,
+        ),
+        Operation(
+            "Edit",
+            portal.update_project,
+            "The client sees the change at once.",
+            "The project is saved.",
+            form=EditProjectForm,
+            initial=at_revision("title", "summary"),
+            submit="Save",
+            in_grid=False,
+        ),
+    )
+
+    def rows(self) -> sa.Select[Project]:
+        return portal.visible_projects(reading(), viewer().actor)
+
+    def history_about(self, row: Project) -> None:
+        return None  # its page has the status history
+
+    def page_context(self, row: Project) -> dict[str, Any]:
+        tx = reading()
+        documents = tx.select(Document).filter_by(project_id=row.id)
+        listed = documents.where(~DocumentView.unlisted).options(*DocumentView.loads)
+        updates = tx.select(StatusUpdate).filter_by(project_id=row.id).options(joinedload(StatusUpdate.member))
+        unmet = tx.select(FileRequest).filter_by(project_id=row.id, outcome=None).order_by(FileRequest.created_at)
+        return {
+            "documents": page_of(tx, listed, Document.created_at, limit=LATEST_SHOWN, newest_first=True),
+            "updates": page_of(
+                tx, updates, StatusUpdate.created_at, cursor=request.args.get("cursor"), newest_first=True
+            ),
+            "requests": tx.session.scalars(unmet).all(),
+            "folders": portal.count_by_folder(tx, documents),
+            "limits": portal.limits_of(tx.workspace),
+            "upload": g.get("upload") or UploadForm(),
+            "state_badge": state_badge,
+            "request_badge": request_badge,
+        }
+
+    @expose("/<uuid:record_id>", methods=("POST",))
+    @takes_file(lambda record_id: limits_in(unlocked_workspace_id(), record_id))
+    def upload_view(self, record_id: UUID) -> ResponseReturnValue:
+        g.upload = UploadForm()
+        if g.upload.send(unlocked_workspace_id(), record_id):
+            return redirect(url_for(".details_view", record_id=record_id, uploaded=1, _anchor="content"), 303)
+        reading()
+        return self.details_view(record_id), g.upload.status
+
+
+class RequestView(WorkspaceView):
+    model = FileRequest
+    title = "File requests"
+    intro = "What you have asked clients to send. A rejected answer opens its request again."
+    empty = "Open a project, and request a file."
+    search_hint = "Request or project"
+
+    column_list = ("title", "project", "state", "created_at")
+    column_details_list = ("project", "state", "note", "folder", "created_at")
+    column_labels = {"title": "Request", "created_at": "Asked"}
+    column_searchable_list = ("title", "project.title")
+    column_formatters = {"state": cell(request_badge)}
+    filters = (
+        by_case(
+            "state",
+            "State",
+            open=FileRequest.outcome.is_(None) & (FileRequest.answers_waiting == 0),
+            answered=FileRequest.outcome.is_(None) & (FileRequest.answers_waiting > 0),
+            fulfilled=FileRequest.outcome == RequestOutcome.FULFILLED,
+            withdrawn=FileRequest.outcome == RequestOutcome.WITHDRAWN,
+        ),
+    )
+    loads = (joinedload(FileRequest.project),)
+    operations = (
+        Operation(
+            "Withdraw",
+            portal.withdraw_request,
+            "The client no longer sees it. Any answer stays in the review queue.",
+            "The request is withdrawn.",
+            when=lambda asked: not asked.outcome,
+        ),
+    )
+
+    def rows(self) -> sa.Select[FileRequest]:
+        projects = portal.visible_projects(reading(), viewer().actor).with_only_columns(Project.id)
+        return super().rows().where(FileRequest.project_id.in_(projects))

@@ -1,0 +1,1 @@
+"""What the portal's routes in both apps share."""

@@ -1,0 +1,120 @@
+"""A client's projects, each with its status, its documents and a way to send one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from uuid import UUID
+
+import sqlalchemy as sa
+from flask import Response, g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import joinedload
+
+from config.web.access import Routes, anyone, signed_in, takes_file
+from config.web.context import foyer
+from config.web.cookies import find_viewer, viewer
+from config.web.portal.files import FAMILY, UploadForm, limits_in, serve
+from microsite.rendering import render
+from models.portal import Document, FileRequest, Project, StatusUpdate, Visibility
+from services import lookups, portal
+from services.errors import NotFound
+from services.paging import page_of
+from services.transaction import Transaction, run
+
+T = TypeVar("T")
+
+routes = Routes("portal", __name__, url_prefix="/portal/<slug:slug>", family=FAMILY)
+
+PROJECT = "/projects/<uuid:project_id>"
+UPDATES_SHOWN = 20
+
+
+def _visit(slug: str, work: Callable[[Transaction], T]) -> T:
+    def in_its_colours(tx: Transaction) -> T:
+        if not tx.workspace.active:
+            raise NotFound
+        g.brand = tx.workspace
+        return work(tx)
+
+    return run(foyer(), lookups.workspace_by_slug(foyer(), slug), in_its_colours)
+
+
+def own_projects(tx: Transaction) -> Sequence[tuple[Project, int]]:
+    """With the number of requests that each has open."""
+    is_open = FileRequest.project_id == Project.id, FileRequest.outcome.is_(None), FileRequest.answers_waiting == 0
+    asked = (
+        tx.select(FileRequest).with_only_columns(sa.func.count()).where(*is_open).correlate(Project).scalar_subquery()
+    )
+    query = portal.visible_projects(tx, viewer().actor).add_columns(asked).options(joinedload(Project.organization))
+    return [(project, count) for project, count in tx.session.execute(query.order_by(Project.updated_at.desc()))]
+
+
+def _requests(tx: Transaction, project: Project) -> list[tuple[FileRequest, Document | None]]:
+    """Those without an outcome, each with the viewer's own last answer if that was rejected."""
+    unmet = tx.select(FileRequest).filter_by(project_id=project.id, outcome=None).order_by(FileRequest.created_at)
+    mine = tx.select(Document).filter_by(project_id=project.id, account_id=viewer().account_id)
+    answers = tx.session.scalars(mine.where(Document.request_id.is_not(None)).order_by(Document.created_at))
+    last = {answer.request_id: answer if answer.visibility == Visibility.REJECTED else None for answer in answers}
+    return [(each, last.get(each.id)) for each in tx.session.scalars(unmet)]
+
+
+def _project_page(slug: str, project_id: UUID, upload: UploadForm) -> ResponseReturnValue:
+    def read(tx: Transaction) -> dict[str, Any]:
+        project = portal.find_project(tx, viewer().actor, project_id)
+        documents = portal.visible_documents(tx, viewer().actor).filter_by(project_id=project.id)
+        shared = documents.filter_by(visibility=Visibility.SHARED)
+        folders = portal.count_by_folder(tx, shared)
+        folder = next((name for name in folders if name == request.args.get("folder")), None)
+        pending = documents.filter_by(visibility=Visibility.PENDING).order_by(Document.created_at.desc())
+        updates = tx.select(StatusUpdate).filter_by(project_id=project.id)
+        cursor, earlier = request.args.get("cursor"), request.args.get("earlier")
+        return {
+            "project": project,
+            "organization": project.organization,
+            "requests": _requests(tx, project),
+            "folders": folders,
+            "folder": folder,
+            "shared": page_of(
+                tx, shared.filter_by(folder=folder), Document.created_at, cursor=cursor, newest_first=True
+            ),
+            "pending": tx.session.scalars(pending).all(),
+            "updates": page_of(
+                tx, updates, StatusUpdate.created_at, cursor=earlier, limit=UPDATES_SHOWN, newest_first=True
+            ),
+            "limits": portal.limits_of(tx.workspace),
+        }
+
+    return render("portal/project.html", upload=upload, **_visit(slug, read))[0], upload.status
+
+
+@routes.get("/", strict_slashes=False)
+@anyone
+def projects(slug: str) -> ResponseReturnValue:
+    if (visitor := find_viewer()) is None:
+        return _visit(slug, lambda tx: None) or render("portal/landing.html")
+    portal.bind_pending_clients(foyer(), visitor.actor)
+    try:
+        return render("portal/projects.html", projects=_visit(slug, own_projects))
+    except portal.NotAClient:
+        return render("portal/landing.html")[0], 403
+
+
+@routes.get(PROJECT)
+@signed_in
+def project(slug: str, project_id: UUID) -> ResponseReturnValue:
+    return _project_page(slug, project_id, UploadForm())
+
+
+@routes.post(PROJECT)
+@signed_in
+@takes_file(lambda slug, project_id: limits_in(_visit(slug, lambda tx: tx.workspace_id), project_id))
+def upload(slug: str, project_id: UUID) -> ResponseReturnValue:
+    form = UploadForm()
+    if form.send(g.brand.id, project_id):
+        return redirect(url_for(".project", slug=slug, project_id=project_id, uploaded=1, _anchor="content"), 303)
+    return _project_page(slug, project_id, form)
+
+
+@routes.get(f"{PROJECT}/documents/<uuid:document_id>/download")
+@signed_in
+def download(slug: str, project_id: UUID, document_id: UUID) -> Response:
+    return serve(_visit(slug, lambda tx: tx.workspace_id), project_id, document_id)

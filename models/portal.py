@@ -1,0 +1,286 @@
+"""Client organizations, their projects, and the documents that pass between them and the business."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+from uuid import UUID
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Holds, WorkspaceRecord, code_column, column, in_workspace, key_column, refers_to, related
+from models.limits import EmailText, NumberLimit, TextLimit, Title
+from models.people import Person
+from models.workspaces import MIB, Member
+
+ProjectTitle = Annotated[str, TextLimit(160)]
+Summary = Annotated[str, TextLimit(2000, 0, multiline=True)]
+StatusNote = Annotated[str, TextLimit(1000, 0, multiline=True)]
+FolderName = Annotated[str, TextLimit(80, composed=True)]
+RejectionReason = Annotated[str, TextLimit(500, multiline=True)]
+UploadKey = Annotated[str, TextLimit(80, 32)]
+DocumentSize = Annotated[int, NumberLimit(1, 100 * MIB)]
+LONGEST_FILE_NAME = 180
+
+
+class ProjectStatus(StrEnum):
+    PLANNED = "planned"
+    ACTIVE = "active"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+
+
+class StorageState(StrEnum):
+    UPLOADING = "uploading"
+    READY = "ready"
+    FAILED = "failed"
+    DELETING = "deleting"
+    DELETED = "deleted"
+
+
+class Visibility(StrEnum):
+    OWNER_ONLY = "owner_only"
+    PENDING = "pending"
+    SHARED = "shared"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+
+class Review(StrEnum):
+    SHARE = "share"
+    APPROVE = "approve"
+    REJECT = "reject"
+    WITHDRAW = "withdraw"
+    RESTORE = "restore"
+
+
+REVIEW_MOVES = {
+    Review.SHARE: (Visibility.OWNER_ONLY, Visibility.SHARED),
+    Review.APPROVE: (Visibility.PENDING, Visibility.SHARED),
+    Review.REJECT: (Visibility.PENDING, Visibility.REJECTED),
+    Review.WITHDRAW: (Visibility.SHARED, Visibility.WITHDRAWN),
+    Review.RESTORE: (Visibility.WITHDRAWN, Visibility.SHARED),
+}
+
+
+class StorageProblem(StrEnum):
+    """Why a document needs a person, beyond what its state says."""
+
+    ANSWER_LOST = "answer_lost"
+    DAMAGED = "damaged"
+    LATE_WRITE = "late_write"
+
+
+class RequestOutcome(StrEnum):
+    FULFILLED = "fulfilled"
+    WITHDRAWN = "withdrawn"
+
+
+class Organization(WorkspaceRecord):
+    """Changes to it or its members lock this row. Whatever relies on them shares it."""
+
+    __tablename__ = "organizations"
+    __table_args__ = (
+        in_workspace(),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+    )
+
+    name: Mapped[str] = column(Holds.PERSONAL, Title)
+    active: Mapped[bool]
+    revision: Mapped[int] = mapped_column(sa.BigInteger)
+
+    clients: Mapped[list["Client"]] = related(order_by="Client.created_at")
+    projects: Mapped[list["Project"]] = related(order_by="Project.created_at")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Client(WorkspaceRecord):
+    """One person's membership of one organization."""
+
+    __tablename__ = "clients"
+    __table_args__ = (
+        refers_to("organizations", org_id="id"),
+        refers_to("people", person_id="id"),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.UniqueConstraint("account_id", "org_id"),
+        sa.Index("uq_clients_unbound", "email_key", "org_id", unique=True, postgresql_where="account_id IS NULL"),
+        sa.Index(None, "org_id"),
+        sa.Index(None, "person_id"),
+        sa.CheckConstraint("(account_id IS NULL) = (bind_until IS NOT NULL)", name="bound"),
+    )
+
+    org_id: Mapped[UUID]
+    person_id: Mapped[UUID]
+    account_id: Mapped[UUID | None] = mapped_column(sa.ForeignKey("accounts.id"))
+    # Until then, the first account to hold the address becomes this member.
+    bind_until: Mapped[datetime | None]
+    email: Mapped[str] = column(Holds.PERSONAL, EmailText)
+    email_key: Mapped[str] = key_column(Holds.PERSONAL, EmailText)
+    active: Mapped[bool]
+
+    organization: Mapped[Organization] = related()
+    person: Mapped[Person] = related()
+
+    def __str__(self) -> str:
+        return self.email
+
+
+class Project(WorkspaceRecord):
+    __tablename__ = "projects"
+    __table_args__ = (
+        refers_to("organizations", org_id="id"),
+        refers_to("leads", lead_id="id"),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.UniqueConstraint("workspace_id", "org_id", "id"),
+        sa.UniqueConstraint("lead_id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+    )
+
+    org_id: Mapped[UUID]
+    # The won lead that it came from.
+    lead_id: Mapped[UUID | None]
+    title: Mapped[str] = column(Holds.PERSONAL, ProjectTitle)
+    summary: Mapped[str] = column(Holds.PERSONAL, Summary)
+    status: Mapped[ProjectStatus] = code_column(ProjectStatus)
+    revision: Mapped[int] = mapped_column(sa.BigInteger)
+    updated_at: Mapped[datetime]
+
+    organization: Mapped[Organization] = related()
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class StatusUpdate(WorkspaceRecord):
+    """A line of a project's dated history, which its clients read. It never changes."""
+
+    __tablename__ = "status_updates"
+    __table_args__ = (
+        refers_to("projects", project_id="id"),
+        refers_to("members", member_id="id"),
+        sa.Index(None, "project_id", "created_at", "id"),
+    )
+
+    project_id: Mapped[UUID]
+    member_id: Mapped[UUID]
+    from_status: Mapped[ProjectStatus | None] = code_column(ProjectStatus, checked=False)
+    to_status: Mapped[ProjectStatus] = code_column(ProjectStatus)
+    note: Mapped[str] = column(Holds.PERSONAL, StatusNote)
+
+    member: Mapped[Member] = related()
+
+
+class FileRequest(WorkspaceRecord):
+    """Open while it has no outcome and no answer waits for review."""
+
+    __tablename__ = "file_requests"
+    __table_args__ = (
+        refers_to("projects", project_id="id"),
+        sa.UniqueConstraint("workspace_id", "project_id", "id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.CheckConstraint("answers_waiting >= 0", name="answers"),
+    )
+
+    project_id: Mapped[UUID]
+    title: Mapped[str] = column(Holds.PERSONAL, ProjectTitle)
+    note: Mapped[str] = column(Holds.PERSONAL, StatusNote)
+    folder: Mapped[str | None] = column(Holds.PERSONAL, FolderName)
+    answers_waiting: Mapped[int]
+    outcome: Mapped[RequestOutcome | None] = code_column(RequestOutcome)
+
+    project: Mapped[Project] = related()
+
+    @property
+    def state(self) -> str:
+        return self.outcome or ("answered" if self.answers_waiting else "open")
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Document(WorkspaceRecord):
+    """The row outlives its bytes, as a tombstone."""
+
+    __tablename__ = "documents"
+    __table_args__ = (
+        refers_to("projects", org_id="org_id", project_id="id"),
+        refers_to("file_requests", project_id="project_id", request_id="id"),
+        refers_to("clients", client_id="id"),
+        refers_to("members", member_id="id"),
+        refers_to("people", person_id="id"),
+        sa.UniqueConstraint("workspace_id", "id"),
+        sa.UniqueConstraint("account_id", "project_id", "upload_key"),
+        sa.UniqueConstraint("object_key"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.Index(None, "workspace_id", "visibility", "created_at", "id"),
+        sa.Index(None, "project_id", "created_at", "id"),
+        sa.Index(None, "person_id", postgresql_where="person_id IS NOT NULL"),
+        sa.Index(None, "settle_after", postgresql_where="settle_after IS NOT NULL"),
+        sa.Index("ix_documents_problem", "workspace_id", postgresql_where="problem IS NOT NULL"),
+        sa.CheckConstraint(f"char_length(name) BETWEEN 1 AND {LONGEST_FILE_NAME}", name="name"),
+        sa.CheckConstraint("(storage_state = 'uploading') = (settled_at IS NULL)", name="settled"),
+        sa.CheckConstraint("(storage_state IN ('uploading', 'deleting')) = (settle_after IS NOT NULL)", name="open"),
+        sa.CheckConstraint("storage_state NOT IN ('deleting', 'deleted') OR visibility = 'withdrawn'", name="hidden"),
+        sa.CheckConstraint("num_nonnulls(client_id, member_id) = 1", name="uploader"),
+    )
+
+    org_id: Mapped[UUID]
+    project_id: Mapped[UUID]
+    request_id: Mapped[UUID | None]
+    # Who uploaded it: always an account, and either a client or one of the staff.
+    account_id: Mapped[UUID] = mapped_column(sa.ForeignKey("accounts.id"))
+    client_id: Mapped[UUID | None]
+    person_id: Mapped[UUID | None]
+    member_id: Mapped[UUID | None]
+    upload_key: Mapped[str] = key_column(Holds.TECHNICAL, UploadKey)
+    name: Mapped[str] = column(Holds.PERSONAL)
+    # A folder is only this name, so it exists as long as a document is in it.
+    folder: Mapped[str | None] = column(Holds.PERSONAL, FolderName)
+    media_type: Mapped[str] = column(Holds.TECHNICAL)
+    size: Mapped[int] = column(field=DocumentSize)
+    sha256: Mapped[bytes] = column(Holds.TECHNICAL)
+    object_key: Mapped[str] = column(Holds.TECHNICAL)
+    storage_state: Mapped[StorageState] = code_column(StorageState)
+    # When its one write was known to be over.
+    settled_at: Mapped[datetime | None]
+    # From then on no writer can still finish, and the store's word decides.
+    settle_after: Mapped[datetime | None]
+    problem: Mapped[StorageProblem | None] = code_column(StorageProblem, checked=False)
+    visibility: Mapped[Visibility] = code_column(Visibility)
+    reviewed_at: Mapped[datetime | None]
+    rejection_reason: Mapped[str | None] = column(Holds.PERSONAL, RejectionReason)
+    revision: Mapped[int] = mapped_column(sa.BigInteger)
+    updated_at: Mapped[datetime]
+
+    project: Mapped[Project] = related()
+    request: Mapped[FileRequest | None] = related()
+    client: Mapped[Client | None] = related()
+    member: Mapped[Member | None] = related()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Download(WorkspaceRecord):
+    """That a checked copy was handed over. It does not prove that all of it arrived."""
+
+    __tablename__ = "downloads"
+    __table_args__ = (
+        refers_to("documents", document_id="id"),
+        refers_to("clients", client_id="id"),
+        refers_to("members", member_id="id"),
+        sa.Index(None, "workspace_id", "created_at", "id"),
+        sa.Index(None, "document_id", "created_at", "id"),
+        sa.CheckConstraint("num_nonnulls(client_id, member_id) = 1", name="reader"),
+    )
+
+    document_id: Mapped[UUID]
+    client_id: Mapped[UUID | None]
+    member_id: Mapped[UUID | None]
+
+    document: Mapped[Document] = related()
+    client: Mapped[Client | None] = related()
+    member: Mapped[Member | None] = related()

@@ -1,0 +1,60 @@
+"""Every byte that leaves goes through here: authorize, fetch and check the whole of it, then authorize again."""
+
+import logging
+import tempfile
+from contextlib import ExitStack
+from typing import IO
+from uuid import UUID
+
+from models.portal import Document, Download, StorageProblem, StorageState
+from services.actors import Actor
+from services.errors import NotFound, Unavailable
+from services.guard import acting_member
+from services.portal.access import find_document, hold_project
+from services.portal.settling import STORE_IS_AWAY, note_problem
+from services.runtime import Foyer
+from services.storage import ChecksumMismatch, KeyMissing, StorageError
+from services.storage.transfers import verify
+from services.transaction import Transaction, run
+
+log = logging.getLogger(__name__)
+
+
+def _readable(tx: Transaction, actor: Actor, project_id: UUID, document_id: UUID) -> Document:
+    document = find_document(tx, actor, project_id, document_id)
+    if document.storage_state != StorageState.READY:
+        raise NotFound("This file is not there to be downloaded: it is not stored yet, or has been deleted.")
+    return document
+
+
+def _hand_over(tx: Transaction, actor: Actor, project_id: UUID, document_id: UUID, *, counts: bool) -> None:
+    _, client = hold_project(tx, actor, project_id)
+    document, member = _readable(tx, actor, project_id, document_id), acting_member(tx, actor)
+    if counts:
+        tx.add(Download(document_id=document.id, client_id=client and client.id, member_id=member and member.id))
+
+
+def download(
+    foyer: Foyer, workspace_id: UUID, actor: Actor, *, project_id: UUID, document_id: UUID, counts: bool = True
+) -> tuple[Document, IO[bytes]]:
+    """The copy is a temporary file with no name, for the caller to close."""
+    document = run(foyer, workspace_id, _readable, actor, project_id, document_id)
+    with ExitStack() as unless_handed_over:
+        copy = unless_handed_over.enter_context(tempfile.TemporaryFile())
+        try:
+            verify(foyer.files, document.object_key, document.size, document.sha256, copy)
+        except (ChecksumMismatch, KeyMissing) as error:
+            # It may simply have been deleted meanwhile.
+            run(foyer, workspace_id, _readable, actor, project_id, document_id)
+            log.error("Document %s is not as it was stored (%s).", document.id, type(error).__name__)
+            run(foyer, workspace_id, note_problem, document, StorageProblem.DAMAGED)
+            raise Unavailable(
+                "This file is damaged or missing in storage, so it is not served.", code="damaged"
+            ) from error
+        except StorageError as error:
+            log.warning("Document %s could not be read (%s).", document.id, type(error).__name__)
+            raise Unavailable(STORE_IS_AWAY) from error
+        run(foyer, workspace_id, _hand_over, actor, project_id, document_id, counts=counts)
+        copy.seek(0)
+        unless_handed_over.pop_all()
+        return document, copy

@@ -1,0 +1,23 @@
+"""Folders. A client learns of one only through a document in it that they may see."""
+
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from models.portal import Document, StorageState
+from services.transaction import Transaction
+
+
+def count_by_folder(tx: Transaction, documents: sa.Select[Document]) -> dict[str, int]:
+    filed = documents.where(Document.folder.is_not(None), Document.storage_state == StorageState.READY)
+    rows = tx.connection.execute(filed.with_only_columns(Document.folder, sa.func.count()).group_by(Document.folder))
+    return dict(sorted(((str(name), count) for name, count in rows), key=lambda pair: pair[0].casefold()))
+
+
+def spelled_as_before(tx: Transaction, project_id: UUID, name: str | None) -> str | None:
+    """So that "invoices" does not start a second folder beside "Invoices"."""
+    if name is None:
+        return None
+    documents = tx.select(Document).filter_by(project_id=project_id)
+    existing = tx.once((spelled_as_before, project_id), lambda: count_by_folder(tx, documents))
+    return next((each for each in existing if each.casefold() == name.casefold()), name)

@@ -1,0 +1,71 @@
+"""The one way in which a document's states change, and the locks before it: organization, request, document."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from models.events import EventKind
+from models.portal import Document, FileRequest, Organization, StorageState, Visibility
+from services.actors import Actor
+from services.errors import Conflict, NotFound
+from services.events import record
+from services.transaction import Transaction
+
+
+def lock_documents(tx: Transaction, document_ids: Collection[UUID]) -> None:
+    if missing := [document_id for document_id in document_ids if not tx.holds(document_id)]:
+        named = tx.select(Document).where(Document.id.in_(missing))
+        theirs = Organization.id.in_(named.with_only_columns(Document.org_id))
+        tx.memo.update(
+            {(Organization, each.id): each.active for each in tx.lock_where(Organization, theirs, shared=True)}
+        )
+        tx.lock_where(FileRequest, FileRequest.id.in_(named.with_only_columns(Document.request_id)))
+        tx.lock_all(Document, missing)
+
+
+def lock_document(tx: Transaction, document_id: UUID) -> Document:
+    lock_documents(tx, [document_id])
+    return tx.lock(Document, document_id)
+
+
+def lock_ready(tx: Transaction, document_id: UUID) -> Document:
+    """For what staff decide: the organization is active, and the bytes are there with no writer left."""
+    document = lock_document(tx, document_id)
+    if not tx.memo[Organization, document.org_id]:
+        raise NotFound
+    if document.storage_state != StorageState.READY:
+        raise Conflict(f"This file is not ready: its state is “{document.storage_state}”.", code="not_ready")
+    return document
+
+
+def _awaits_review(document: Document) -> bool:
+    return (document.storage_state, document.visibility) == (StorageState.READY, Visibility.PENDING)
+
+
+def move(
+    tx: Transaction,
+    actor: Actor,
+    document: Document,
+    kind: EventKind,
+    state: StorageState | None = None,
+    visibility: Visibility | None = None,
+) -> None:
+    prior, waited = (
+        {"prior_storage_state": document.storage_state, "prior_visibility": document.visibility},
+        _awaits_review(document),
+    )
+    document.storage_state, document.visibility = state or document.storage_state, visibility or document.visibility
+    document.revision, document.updated_at = document.revision + 1, tx.now
+    if state:
+        document.settled_at = document.settled_at or tx.now
+        document.settle_after = tx.now if state == StorageState.DELETING else None
+    if document.request_id:
+        tx.lock(FileRequest, document.request_id).answers_waiting += _awaits_review(document) - waited
+    record(
+        tx,
+        actor,
+        kind,
+        document,
+        **prior,
+        next_storage_state=document.storage_state,
+        next_visibility=document.visibility,
+    )

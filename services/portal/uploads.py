@@ -1,0 +1,196 @@
+"""An upload: reserve a row and commit, write the bytes once with a deadline, then record what is known."""
+
+import logging
+import time
+from datetime import timedelta
+from typing import IO, BinaryIO, NamedTuple, cast
+from uuid import UUID, uuid4
+
+from models.events import EventKind
+from models.portal import (
+    Client,
+    Document,
+    FileRequest,
+    FolderName,
+    StorageProblem,
+    StorageState,
+    UploadKey,
+    Visibility,
+)
+from services.actors import Actor
+from services.errors import Conflict, Invalid
+from services.events import record
+from services.guard import acting_member, guarded
+from services.portal.access import find_project, hold_project, visible_documents
+from services.portal.folders import count_by_folder, spelled_as_before
+from services.portal.moves import lock_document
+from services.portal.screening import Limits, ScreenedFile, limits_of, screen
+from services.portal.settling import SETTLE_MARGIN, finish_deletion, note_absent, note_written, store_or_refuse
+from services.runtime import Foyer
+from services.storage import ChecksumMismatch, Storage, StorageError
+from services.storage.transfers import UntilDeadline
+from services.transaction import Transaction, run
+
+log = logging.getLogger(__name__)
+
+WRITE_ALLOWANCE = timedelta(seconds=60)
+SLOWEST_BYTES_PER_SECOND = 256 * 1024
+
+
+class Uploaded(NamedTuple):
+    document: Document
+    is_new: bool
+
+
+def upload_limits(tx: Transaction, actor: Actor, project_id: UUID) -> Limits:
+    """Ask before reading a body: it also says whether this caller may upload here at all."""
+    find_project(tx, actor, project_id)
+    return limits_of(tx.workspace)
+
+
+def _time_to_write(size: int) -> timedelta:
+    return WRITE_ALLOWANCE + timedelta(seconds=size / SLOWEST_BYTES_PER_SECOND)
+
+
+def _earlier(tx: Transaction, actor: Actor, project_id: UUID, key: str, file: ScreenedFile) -> Document | None:
+    query = tx.select(Document).filter_by(account_id=actor.account_id, project_id=project_id, upload_key=key)
+    earlier = tx.session.scalar(query)
+    if earlier and (earlier.sha256, earlier.size, earlier.media_type) != (file.sha256, file.size, file.media_type):
+        raise Conflict("This key was already used for another file.", code="key_reused")
+    return earlier
+
+
+def _folder(
+    tx: Transaction, actor: Actor, client: Client | None, project_id: UUID, request_id: UUID | None, folder: str | None
+) -> str | None:
+    if request_id:
+        request = tx.session.scalar(tx.select(FileRequest).filter_by(id=request_id, project_id=project_id))
+        if request is None or client is None:
+            raise Invalid.field("request_id", "This project has no such request for you to answer.")
+        return request.folder
+    if (
+        client
+        and folder
+        and folder not in count_by_folder(tx, visible_documents(tx, actor).filter_by(project_id=project_id))
+    ):
+        raise Invalid.field("folder", "This project has no such folder.")
+    return spelled_as_before(tx, project_id, folder)
+
+
+@guarded(None)
+def _replay(
+    tx: Transaction, actor: Actor, *, project_id: UUID, idempotency_key: UploadKey, file: ScreenedFile
+) -> Document | None:
+    return _earlier(tx, actor, find_project(tx, actor, project_id).id, idempotency_key, file)
+
+
+@guarded(None)
+def reserve(
+    tx: Transaction,
+    actor: Actor,
+    *,
+    project_id: UUID,
+    idempotency_key: UploadKey,
+    file: ScreenedFile,
+    request_id: UUID | None = None,
+    folder: FolderName | None = None,
+) -> Uploaded:
+    """Only the caller that gets a new row may write its bytes."""
+    project, client = hold_project(tx, actor, project_id)
+    tx.lock_name(f"upload {actor.account_id} {idempotency_key}")
+    if earlier := _earlier(tx, actor, project.id, idempotency_key, file):
+        return Uploaded(earlier, is_new=False)
+    member = acting_member(tx, actor)
+    document = Document(
+        org_id=project.org_id,
+        project_id=project.id,
+        request_id=request_id,
+        folder=_folder(tx, actor, client, project.id, request_id, folder),
+        account_id=actor.account_id,
+        client_id=client and client.id,
+        person_id=client and client.person_id,
+        member_id=member and member.id,
+        upload_key=idempotency_key,
+        name=file.name,
+        media_type=file.media_type,
+        size=file.size,
+        sha256=file.sha256,
+        object_key=f"{tx.workspace_id}/documents/{uuid4()}",
+        storage_state=StorageState.UPLOADING,
+        settle_after=tx.now + _time_to_write(file.size) + SETTLE_MARGIN,
+        visibility=Visibility.PENDING if client else Visibility.OWNER_ONLY,
+        revision=1,
+        updated_at=tx.now,
+    )
+    states = {"next_storage_state": document.storage_state, "next_visibility": document.visibility}
+    record(tx, actor, EventKind.DOCUMENT_RESERVED, tx.add(document), **states)
+    return Uploaded(document, is_new=True)
+
+
+def _note_lost_answer(tx: Transaction, document_id: UUID) -> Document:
+    document = lock_document(tx, document_id)
+    if document.storage_state == StorageState.UPLOADING:
+        document.problem = document.problem or StorageProblem.ANSWER_LOST
+    return document
+
+
+def _after_failure(foyer: Foyer, store: Storage, actor: Actor, reserved: Document, error: StorageError) -> Document:
+    """Absence proves something only once the store has answered, or after the row was settled without us."""
+    log.warning("Document %s may not have been stored (%s).", reserved.id, type(error).__name__)
+    document = run(foyer, reserved.workspace_id, _note_lost_answer, reserved.id)
+    given_up = document.storage_state not in (StorageState.UPLOADING, StorageState.READY)
+    if not (given_up or isinstance(error, ChecksumMismatch)):
+        return document
+    try:
+        present = store.size(document.object_key) is not None
+    except StorageError:
+        return document
+    if given_up and present:
+        return run(foyer, document.workspace_id, note_written, actor, document.id)
+    return document if present else run(foyer, document.workspace_id, note_absent, actor, document.id)
+
+
+def upload(
+    foyer: Foyer,
+    workspace_id: UUID,
+    actor: Actor,
+    *,
+    project_id: UUID,
+    idempotency_key: str,
+    content: IO[bytes],
+    name: str,
+    declared_type: str,
+    request_id: UUID | None = None,
+    folder: str | None = None,
+) -> Uploaded:
+    """A repeat of a key gets its row as it is now, and writes nothing."""
+    file = screen(content, name, declared_type, run(foyer, workspace_id, upload_limits, actor, project_id))
+    if earlier := run(
+        foyer, workspace_id, _replay, actor, project_id=project_id, idempotency_key=idempotency_key, file=file
+    ):
+        return Uploaded(earlier, is_new=False)
+    store = store_or_refuse(foyer, actor)
+    # Started before the row's own clock, so that it always runs out first.
+    deadline = time.monotonic() + _time_to_write(file.size).total_seconds()
+    document, is_new = run(
+        foyer,
+        workspace_id,
+        reserve,
+        actor,
+        project_id=project_id,
+        idempotency_key=idempotency_key,
+        file=file,
+        request_id=request_id,
+        folder=folder,
+    )
+    if not is_new:
+        return Uploaded(document, is_new=False)
+    try:
+        store.put(document.object_key, cast(BinaryIO, UntilDeadline(content, deadline)), sha256=file.sha256)
+    except StorageError as error:
+        document = _after_failure(foyer, store, actor, document, error)
+    else:
+        document = run(foyer, workspace_id, note_written, actor, document.id)
+    if document.storage_state == StorageState.DELETING:
+        document = finish_deletion(foyer, actor, document)
+    return Uploaded(document, is_new=True)
