@@ -146,7 +146,7 @@ class WeeklyHours(WorkspaceRecord):
     resource: Mapped[Resource] = related()
 
     def __str__(self) -> str:
-        return f"Hours for {self.service}"
+        return f"{self.service}: {self.resource}"
 
 
 class DayOff(WorkspaceRecord):

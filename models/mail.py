@@ -6,7 +6,7 @@ from typing import Annotated
 from uuid import UUID
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, query_expression
 
 from models.base import (
     Holds,
@@ -158,6 +158,9 @@ class Message(Record):
     problem: Mapped[MailProblem | None] = code_column(MailProblem, checked=False)
     transport: Mapped[str | None] = column(Holds.TECHNICAL)
     provider_id: Mapped[str | None] = column(Holds.TECHNICAL)
+
+    # Whether the booking that it is about has changed since, where a query asks for that.
+    outdated: Mapped[bool | None] = query_expression()
 
     successor: Mapped["Message | None"] = related("Message.id == remote(foreign(Message.predecessor_id))")
 

@@ -9,16 +9,19 @@ from sqlalchemy.orm import joinedload
 
 from backoffice.booking.choices import by_resource, by_service
 from backoffice.booking.operations import BOOKING_OPERATIONS
-from backoffice.grid.cells import cell, code_badge, link_to
-from backoffice.grid.filters import Condition, by_code, by_date, today
+from backoffice.desk import reading
+from backoffice.grid.cells import cell, code_badge, label_of, link_to, long_text
+from backoffice.grid.filters import Condition, by_case, by_date, today
 from backoffice.grid.view import WorkspaceView
 from backoffice.mail.messages import PROBLEMS, state_badge
 from config.web.booking import WITH_HISTORY, notice_of
-from config.web.times import moment
-from models.booking import Attendance, Booking, BookingStatus
+from config.web.times import moment, reader_zone
+from models.booking import Attendance, Booking, BookingStatus, Customer
 from models.events import Event, EventKind
-from services.booking.local_times import in_words
+from services import booking
+from services.booking.local_times import as_published, in_words
 from services.events import events_about
+from services.people.phones import digits_in, digits_of
 
 WITH_WEEKDAY = "EEE d MMM y, HH:mm"
 
@@ -32,33 +35,56 @@ def _notice(row: Booking) -> Markup | None:
     return None if notice.state == "not_requested" else link_to(notice, state_badge(notice))
 
 
+def _what(row: Booking) -> Markup:
+    resource = booking.resource_name(reading(), row.resource_id)
+    return long_text(row.slot.service_name) + (
+        Markup('<br><span class="hint">{}</span>').format(resource) if resource else ""
+    )
+
+
+def _as_published(row: Booking) -> str | None:
+    """Only where that is another time than the reader sees."""
+    text = row.slot.local_start_text
+    return (
+        in_words(text)
+        if as_published(text).utcoffset() != row.starts_at.astimezone(reader_zone()).utcoffset()
+        else None
+    )
+
+
+def by_phone(typed: str) -> Condition:
+    """However the number is spaced."""
+    is_number = len(digits := digits_of(typed)) >= 4 and not any(map(str.isalpha, typed))
+    return digits_in(Customer.phone).contains(digits) if is_number else sa.false()
+
+
 class BookingView(WorkspaceView):
     model = Booking
     title = "Bookings"
     intro = "In the order of their appointments. Clear “From” to see earlier ones."
     empty = "Bookings appear here when a customer makes one, or when you book a free slot in the calendar."
-    search_hint = "Name, address, phone or reference"
+    search_hint = "Customer or reference"
     details_template = "booking/booking.html"
     starts_from = ("New booking", "calendar.index_view")
     order_by, newest_first = "starts_at", False
 
     column_list = ("starts_at", "customer", "what", "status", "notice")
     column_details_list = (
-        *("status", "starts_at", "published", "what", "duration", "resource", "place"),
+        *("status", "starts_at", "published", "what", "duration", "place"),
         *("customer", "contact", "deadline_at", "reference"),
     )
     column_labels = {
         "starts_at": "When",
         "what": "Service",
         "published": "As published",
-        "resource": "With or in",
         "deadline_at": "They can change it until",
     }
     column_searchable_list = ("customer.name", "customer.email", "customer.phone")
     column_formatters = {
         "starts_at": cell(lambda row: moment(row.starts_at, WITH_WEEKDAY)),
-        "what": cell(lambda row: row.slot.service_name),
-        "published": cell(lambda row: in_words(row.slot.local_start_text)),
+        "what": cell(_what),
+        "published": cell(_as_published),
+        "deadline_at": cell(lambda row: moment(row.deadline_at) if row.customer.account_id else None),
         "duration": cell(lambda row: f"{row.slot.duration_minutes} minutes"),
         "place": cell(lambda row: row.service.place),
         "contact": cell(lambda row: ", ".join(filter(None, (row.customer.email, row.customer.phone))) or None),
@@ -66,8 +92,12 @@ class BookingView(WorkspaceView):
         "notice": cell(_notice),
     }
     filters = (
-        by_code(Booking.status, "Status", BookingStatus),
-        by_code(Booking.attendance, "Attendance", Attendance),
+        by_case(
+            "status",
+            "Status",
+            **{status.value: Booking.status == status for status in BookingStatus},
+            **{mark.value: Booking.attendance == mark for mark in Attendance},
+        ),
         by_service(Booking.service_id),
         by_resource(Booking.resource_id),
         *by_date(Booking.starts_at),
@@ -79,7 +109,11 @@ class BookingView(WorkspaceView):
         return {"from": today().isoformat()}
 
     def matching(self, typed: str) -> Condition:
-        return super().matching(typed) | (sa.func.left(Booking.id.cast(sa.Text), 8) == typed.strip().lower())
+        by_reference = sa.func.left(Booking.id.cast(sa.Text), 8) == typed.strip().lower()
+        return super().matching(typed) | by_reference | Booking.customer.has(by_phone(typed))
+
+    def why_skipped(self, row: Booking) -> str:
+        return label_of(row.attendance or row.status).lower().replace("confirmed", "too early")
 
     def describe(self, row: Booking) -> str:
         return Markup("{}, {}").format(row, moment(row.starts_at, WITH_WEEKDAY))

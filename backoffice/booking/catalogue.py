@@ -23,6 +23,7 @@ class NewServiceForm(Form):
 
 
 class ServiceForm(NewServiceForm, RevisionForm):
+    renew_slots = Checkbox("Give a new name or length to the free slots of its weekly hours too", default=True)
     active = Checkbox(
         "Offer this service", description="If not, its bookings stay, and can be cancelled but not moved."
     )
@@ -70,8 +71,7 @@ class ServiceView(WorkspaceView):
         Operation(
             "Edit",
             booking.update_service,
-            "Slots keep the name and length that they were published with. To renew the free ones, "
-            "change their weekly hours.",
+            "Bookings and single slots keep the name and length that they were published with.",
             "The service is saved.",
             form=ServiceForm,
             initial=at_revision("name", "duration_minutes", "place", "question", "active"),

@@ -1,7 +1,7 @@
 """The services, resources and free slots that forms and filters offer."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -15,6 +15,7 @@ from config.web.forms import Form
 from config.web.times import clock, day_text, reader_zone
 from models.booking import BookableService, Resource, Slot
 from services import booking
+from services.booking.local_times import start_of_day
 
 
 def record_choice(label: str, **options: Any) -> Any:
@@ -52,20 +53,19 @@ def zone_warning(rows: Sequence[Any]) -> Iterator[str]:
         )
 
 
-def slot_choices(slots: sa.Select[Slot]) -> dict[str, list[tuple[str, str]]]:
-    """By day, in the reader's zone."""
-    tx, zone, by_day = reading(), reader_zone(), defaultdict(list)
-    names = {each.id: f" · {each}" for each in booking.all_resources(tx)} if has_several_resources() else {}
-    columns = Slot.id, Slot.revision, Slot.starts_at, Slot.service_name, Slot.resource_id
-    for slot in tx.connection.execute(slots.with_only_columns(*columns).order_by(Slot.starts_at, Slot.id)):
-        day = slot.starts_at.astimezone(zone).date()
-        text = (
-            f"{day:%a} {day.day} {day:%b}, "
-            f"{clock(slot.starts_at)} · {slot.service_name}{names.get(slot.resource_id, '')}"
-        )
-        by_day[day].append((slot_token(slot), text))
-    prompt = "Pick a time" if by_day else "No slot is free"
-    return {zone.key: [("", prompt)]} | {day_text(day, "EEEE d MMMM y"): options for day, options in by_day.items()}
+def slot_choices(slots: sa.Select[Slot], wanted: date) -> tuple[date, list[tuple[str, str]]]:
+    """The free times of the wanted day or, if it has none, of the next day that has some."""
+    tx, zone = reading(), reader_zone()
+    ahead = slots.where(Slot.starts_at >= start_of_day(wanted, zone)).order_by(
+        Slot.starts_at, Slot.service_name, Slot.id
+    )
+    if (first := tx.session.scalar(ahead.limit(1))) is None:
+        return wanted, [("", "No slot is free from this day on")]
+    day, choices = first.starts_at.astimezone(zone).date(), []
+    for slot in tx.session.scalars(ahead.where(Slot.starts_at < start_of_day(day + timedelta(1), zone))):
+        parts = f"{day_text(day, 'EEE d MMM')}, {clock(slot.starts_at)}", slot.service_name, booking.resource_name(tx, slot.resource_id)
+        choices.append((slot_token(slot), " · ".join(filter(None, parts))))
+    return day, [("", "Pick a time"), *choices]
 
 
 def by_service(column: Any) -> Filter:

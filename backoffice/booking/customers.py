@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from markupsafe import Markup
-from sqlalchemy.orm import joinedload
+from sqlalchemy.orm import joinedload, selectinload
 
-from backoffice.booking.bookings import WITH_WEEKDAY, status_badge
+from backoffice.booking.bookings import WITH_WEEKDAY, by_phone, status_badge
 from backoffice.booking.operations import BOOK_CUSTOMER
 from backoffice.desk import reading
-from backoffice.grid.cells import badge, cell
-from backoffice.grid.filters import by_case, by_date
+from backoffice.grid.cells import badge, cell, twin_flag
+from backoffice.grid.filters import Condition, by_case, by_date
 from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.view import WorkspaceView
 from config.web.forms import AddressOrAccountForm, Checkbox, Form, RevisionForm, email_field, limited, phone_field
 from models.booking import Booking, Customer
-from models.people import PersonName
+from models.people import Person, PersonName
 from services import booking
+from services.people.records import case_twin
 
 BOOKINGS_SHOWN = 50
 
@@ -92,6 +93,7 @@ class CustomerView(WorkspaceView):
         ),
         *by_date(Customer.created_at),
     )
+    loads = (selectinload(Customer.person).with_expression(Person.case_twin, case_twin()),)
     operations = (
         Operation(
             "Enrol a customer",
@@ -137,6 +139,12 @@ class CustomerView(WorkspaceView):
             in_grid=False,
         ),
     )
+
+    def matching(self, typed: str) -> Condition:
+        return super().matching(typed) | by_phone(typed)
+
+    def flags(self, row: Customer) -> str:
+        return twin_flag(row.person)
 
     def page_context(self, row: Customer) -> dict[str, Any]:
         theirs = reading().select(Booking).filter_by(customer_id=row.id).options(joinedload(Booking.slot))

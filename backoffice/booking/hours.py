@@ -4,6 +4,7 @@ from calendar import day_abbr
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
+from uuid import UUID
 
 from flask import render_template, url_for
 from markupsafe import Markup
@@ -24,7 +25,7 @@ from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.view import WorkspaceView
 from config.web.forms import Checkboxes, Form, RevisionForm, date_field, limited, time_field
 from config.web.times import day_text
-from models.booking import Buffer, DayOff, ShortName, WeeklyHours
+from models.booking import Booking, BookingStatus, Buffer, DayOff, ShortName, WeeklyHours
 from services import booking
 from services.booking.days_off import Closed
 from services.booking.generation import Plan
@@ -71,17 +72,29 @@ class DaysOffForm(Form):
             del self.resource_id
 
 
+def _bookings_in(slot_ids: Sequence[UUID]) -> Sequence[Booking]:
+    query = reading().select(Booking).where(Booking.slot_id.in_(slot_ids)).filter_by(status=BookingStatus.CONFIRMED)
+    loads = joinedload(Booking.customer), joinedload(Booking.slot)
+    return reading().session.scalars(query.options(*loads).order_by(Booking.starts_at)).all()
+
+
 def _preview_plan(plan: Plan) -> Markup:
     zone = booking.business_zone(reading())
     starts = groupby((start.astimezone(zone) for start in plan.added), key=lambda local: local.date())
     days = [(day, [f"{local:%H:%M}" for local in times]) for day, times in starts]
     clashing = [start.astimezone(zone) for start in plan.clashing[:3]]
     context = {"days": days[:DAYS_PREVIEWED], "more_days": max(0, len(days) - DAYS_PREVIEWED), "clashing": clashing}
-    return Markup(render_template("booking/plan_preview.html", plan=plan, zone=zone, **context))
+    return Markup(
+        render_template(
+            "booking/plan_preview.html", plan=plan, zone=zone, staying=_bookings_in(plan.still_booked), **context
+        )
+    )
 
 
 def _preview_closing(closed: Closed) -> Markup:
-    return Markup(render_template("booking/closing_preview.html", closed=closed))
+    return Markup(
+        render_template("booking/closing_preview.html", closed=closed, staying=_bookings_in(closed.still_booked))
+    )
 
 
 def _times(hours: WeeklyHours) -> str:

@@ -1,16 +1,29 @@
 """What staff can do to a booking, and the two ways to make one: from a free slot, or from a customer."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
+import sqlalchemy as sa
 import wtforms
 from flask import url_for
 
 from backoffice.booking.choices import slot_choices
 from backoffice.desk import reading
+from backoffice.grid.filters import today
 from backoffice.grid.operations import Operation, at_revision, mail_switches
 from config.web.booking import names_a_slot, slot_arguments, slot_token
-from config.web.forms import Checkbox, Form, RequestKeyField, RevisionForm, email_field, limited, phone_field
+from config.web.forms import (
+    Checkbox,
+    Form,
+    RequestKeyField,
+    RevisionForm,
+    date_field,
+    email_field,
+    limited,
+    phone_field,
+)
+from config.web.times import reader_zone
 from models.booking import (
     Attendance,
     Booking,
@@ -25,10 +38,7 @@ from models.booking import (
 )
 from models.people import PersonName
 from services import booking
-
-
-def _slot_field(label: str) -> Any:
-    return wtforms.SelectField(label, [names_a_slot], validate_choice=False)
+from services.booking.local_times import YEARS
 
 
 def _reason_field(description: str = "Kept in the history, for staff only.", *, optional: bool = False) -> Any:
@@ -49,7 +59,10 @@ class CallerForm(SlotForm):
     slot = wtforms.HiddenField(validators=[names_a_slot])
     name = limited("Name", PersonName)
     email = email_field(
-        "Email address", optional=True, description="Optional. A known address books for that customer.", render_kw={}
+        "Email address",
+        optional=True,
+        description="Optional. A known address, or name and phone, books for that customer.",
+        render_kw={},
     )
     phone = phone_field()
     answer = limited("Note", BookingAnswer, optional=True, render_kw={"rows": 2})
@@ -62,15 +75,31 @@ class CallerForm(SlotForm):
         self.reason.flags.when_asked = earliest <= rows[0].starts_at <= latest
 
 
-class CustomerBookingForm(SlotForm):
+class PickerForm(SlotForm):
+    """A day first, then one of its free times."""
+
     request_key = RequestKeyField()
-    slot = _slot_field("Time")
+    day = date_field("Day", optional=True)
+    slot = wtforms.SelectField("Time", [names_a_slot], validate_choice=False)
+
+    def offer(self, slots: sa.Select[Slot], first_day: date) -> None:
+        wanted = self.day.data if self.day.data and self.day.data.year in YEARS else first_day
+        day, self.slot.choices = slot_choices(slots, wanted)
+        self.refill("day", day)
+        self.day.flags.refreshes = "Show its times"
+        self.slot.description = f"In {reader_zone().key}."
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in super().arguments().items() if name != "day"}
+
+
+class CustomerBookingForm(PickerForm):
     answer = limited("Note, which the customer can see", BookingAnswer, optional=True, render_kw={"rows": 2})
     mail_them = Checkbox("Mail them about this booking", description="Only if they asked for it.")
     reason = _reason_field("Needed for a time outside the booking window.", optional=True)
 
     def fit(self, rows: Sequence[Customer]) -> None:
-        self.slot.choices = slot_choices(booking.free_slots(reading(), in_window=False))
+        self.offer(booking.free_slots(reading(), in_window=False), today())
         self.reason.flags.when_asked = True
 
 
@@ -79,13 +108,11 @@ class CancelForm(RevisionForm):
     reason = _reason_field()
 
 
-class MoveForm(SlotForm, RevisionForm):
-    request_key = RequestKeyField()
-    slot = _slot_field("New time")
+class MoveForm(PickerForm, RevisionForm):
     reason = _reason_field()
 
     def fit(self, rows: Sequence[Booking]) -> None:
-        self.slot.choices = slot_choices(booking.free_slots(reading(), moving=rows[0]))
+        self.offer(booking.free_slots(reading(), moving=rows[0]), rows[0].starts_at.astimezone(reader_zone()).date())
 
 
 def _to_its_page(change: BookingChange) -> str:

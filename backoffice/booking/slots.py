@@ -53,7 +53,14 @@ class NewSlotForm(PlacementForm):
 
 
 def _preview(slot: Slot) -> Markup:
-    return Markup(render_template("booking/slot_preview.html", slot=slot, start=in_words(slot.local_start_text)))
+    return Markup(
+        render_template(
+            "booking/slot_preview.html",
+            slot=slot,
+            window=booking.booking_window(reading()),
+            start=in_words(slot.local_start_text),
+        )
+    )
 
 
 def state_badge(slot: Slot) -> Markup:
@@ -156,6 +163,9 @@ class SlotView(WorkspaceView):
 
     def first_filters(self) -> dict[str, str]:
         return {"from": today().isoformat()}
+
+    def why_skipped(self, row: Slot) -> str:
+        return state_badge(row).striptags().lower()
 
     def describe(self, row: Slot) -> str:
         return Markup("{}, {}").format(row.service_name, moment(row.starts_at, WITH_WEEKDAY))

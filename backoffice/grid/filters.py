@@ -47,7 +47,7 @@ def by_code(column: Any, label: str, codes: Sequence[StrEnum] | type[StrEnum]) -
 
 def by_case(name: str, label: str, **cases: Condition) -> Filter:
     """For states that no one column holds."""
-    options = [(case, label_of(case)) for case in cases]
+    options = [(case, case.replace("_", " ").capitalize()) for case in cases]
     return Filter(name, label, cases.__getitem__, lambda: options)
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 import wtforms
 from flask import url_for
 from markupsafe import Markup
-from sqlalchemy.orm import aliased, joinedload
+from sqlalchemy.orm import aliased, joinedload, with_expression
 
 from backoffice.desk import reading
 from backoffice.grid.cells import badge, cell, code_badge, label_of
@@ -49,7 +49,7 @@ PROBLEMS = {
     MailProblem.COMPLAINT: "The recipient marked it as spam.",
     MailProblem.PROVIDER_SUPPRESSED: "Resend does not mail this address, after an earlier bounce or complaint.",
     MailProblem.ADDRESS_STOPPED: "Mail to this address is stopped, after a bounce or a complaint.",
-    MailProblem.RECIPIENT_INACTIVE: "The customer is deactivated, or the client no longer has access.",
+    MailProblem.RECIPIENT_INACTIVE: "The recipient is deactivated, was removed or has no address.",
     MailProblem.RECIPIENT_CHANGED: "The recipient's address changed after this was written. Reissue it to the new one.",
     MailProblem.FOUND_UNSENT: "An owner found that it did not arrive.",
     MailProblem.REPORTS_DISAGREE: "Resend's reports contradict this state. An owner has to reconcile it.",
@@ -67,12 +67,18 @@ def state_badge(message: Message) -> Markup:
 
 
 _later = aliased(Message)
+_IS_OUTDATED = sa.exists().where(
+    BookingChange.id == Message.about_id,
+    Booking.id == BookingChange.booking_id,
+    Booking.revision > BookingChange.revision,
+)
 NEEDS_ATTENTION: Condition = sa.or_(
     Message.state == MessageState.UNKNOWN,
     Message.problem == MailProblem.REPORTS_DISAGREE,
     (Message.state == MessageState.READY) & (Message.attempts > 0),
     Message.state.in_(FAILED_STATES)
     & (Message.problem != MailProblem.NO_LONGER_NEEDED)
+    & ~_IS_OUTDATED
     & ~sa.exists().where(_later.predecessor_id == Message.id),
 )
 
@@ -110,7 +116,7 @@ class MessageView(WorkspaceView):
     search_hint = "Search by address or subject"
     details_template = "mail/message.html"
     unlisted = Message.state == MessageState.NOT_REQUESTED
-    loads = (joinedload(Message.successor),)
+    loads = (joinedload(Message.successor), with_expression(Message.outdated, _IS_OUTDATED))
 
     column_list = ("subject", "recipient", "state", "problem", "created_at")
     column_details_list = (
@@ -158,7 +164,7 @@ class MessageView(WorkspaceView):
             "Reissued.",
             form=ReissueForm,
             initial=at_revision(),
-            when=lambda message: recovery.can_reissue(message) and not message.successor,
+            when=lambda message: recovery.can_reissue(message) and not (message.successor or message.outdated),
             bulk=True,
         ),
         Operation(

@@ -6,7 +6,7 @@ from markupsafe import Markup
 from sqlalchemy.orm import joinedload, selectinload
 
 from backoffice.desk import reading
-from backoffice.grid.cells import badge, cell, record_url
+from backoffice.grid.cells import badge, cell, record_url, twin_flag
 from backoffice.grid.filters import Condition, by_case
 from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.view import WorkspaceView
@@ -15,8 +15,10 @@ from config.web.forms import AddressOrAccountForm, Checkbox, Form, RevisionForm,
 from models.events import Event
 from models.limits import Title
 from models.mail import MessageKind
+from models.people import Person
 from models.portal import Client, Organization
 from services import portal
+from services.people.records import case_twin
 
 
 class NameForm(Form):
@@ -154,7 +156,10 @@ class ClientView(WorkspaceView):
     column_labels = {"created_at": "Added", "bind_until": "Must sign in by"}
     column_searchable_list = ("email", "organization.name")
     column_formatters = {"access": cell(access_badge)}
-    loads = (joinedload(Client.organization),)
+    loads = (
+        joinedload(Client.organization),
+        selectinload(Client.person).with_expression(Person.case_twin, case_twin()),
+    )
     operations = (
         Operation(
             "Remove",
@@ -165,3 +170,6 @@ class ClientView(WorkspaceView):
             danger=True,
         ),
     )
+
+    def flags(self, row: Client) -> str:
+        return twin_flag(row.person)

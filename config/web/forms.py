@@ -35,7 +35,7 @@ class Form(wtforms.Form):
 
     def submitted(self) -> bool:
         """Whether it was posted, and its fields are within their limits."""
-        if request.method != "POST":
+        if request.method != "POST" or "refresh" in request.form:  # a button that only renews the choices
             return False
         if not (valid := self.validate()):
             self.status = status_of(errors.Invalid())

@@ -67,10 +67,16 @@ def _choices(tx: Transaction, service: BookableService, moving: Booking | None) 
     return booking.free_slots(tx, moving=moving).where(Slot.service_id == service.id)
 
 
+def _is_at_limit(tx: Transaction, moving: Booking | None) -> bool:
+    return bool(not moving and g.get("customer") and booking.is_at_limit(tx, g.customer))
+
+
 def _offer(tx: Transaction, service: BookableService, moving: Booking | None) -> dict[str, Any]:
-    picker = pick(tx, _choices(tx, service, moving), _wanted_day(), request.args.get("with", type=UUID))
-    at_limit = bool(not moving and g.get("customer") and booking.is_at_limit(tx, g.customer))
-    return {"service": service, "moving": moving, "picker": picker, "at_limit": at_limit}
+    day, resource_id = _wanted_day(), request.args.get("with", type=UUID)
+    if moving and not request.args:
+        day, resource_id = moving.starts_at.astimezone(reader_zone()).date(), moving.resource_id
+    picker = pick(tx, _choices(tx, service, moving), day, resource_id)
+    return {"service": service, "moving": moving, "picker": picker, "at_limit": _is_at_limit(tx, moving)}
 
 
 def _summary(tx: Transaction, slot_id: UUID, moving_id: UUID | None) -> dict[str, Any]:
@@ -78,14 +84,18 @@ def _summary(tx: Transaction, slot_id: UUID, moving_id: UUID | None) -> dict[str
     slot, moving = tx.get(Slot, slot_id), own_booking(tx, moving_id) if moving_id else None
     choices = _choices(tx, slot.service, moving)
     free = tx.session.scalar(choices.where(Slot.id == slot.id)) is not None
-    mine = booking.own_bookings(tx, viewer().actor).filter_by(slot_id=slot.id, status=BookingStatus.CONFIRMED)
+    mine = booking.own_bookings(tx, viewer().actor).filter_by(status=BookingStatus.CONFIRMED)
+    meanwhile = mine.join(Booking.slot).where(Slot.starts_at < slot.ends_at, Slot.ends_at > slot.starts_at)
+    day, resources = slot.starts_at.astimezone(reader_zone()).date(), booking.all_resources(tx)
     return {
         "slot": slot,
         "service": slot.service,
-        "resource": slot.resource if len(booking.all_resources(tx)) > 1 else None,
+        "names": {resource.id: resource.name for resource in resources} if len(resources) > 1 else {},
         "moving": moving,
-        "already": tx.session.scalar(mine),
-        "remaining": None if free else pick(tx, choices, slot.starts_at.astimezone(reader_zone()).date()),
+        "already": tx.session.scalar(mine.filter_by(slot_id=slot.id)),
+        "clash": tx.session.scalar(meanwhile.where(Booking.id != moving_id)),
+        "at_limit": _is_at_limit(tx, moving),
+        "remaining": None if free else pick(tx, choices, day, slot.resource_id),
         "minutes_left": (slot.starts_at - tx.now).total_seconds() / 60,
     }
 
@@ -112,6 +122,8 @@ def _confirm(slug: str, slot_id: UUID, moving_id: UUID | None = None) -> Respons
             flash(_("Your booking is moved.") if moving else _("You are booked."))
             return redirect(url_for("own_bookings.show", slug=slug, booking_id=change.booking_id), 303)
         summary = visit(slug, lambda tx: _summary(tx, slot_id, moving_id))
+        if moving:
+            form.refill("expected_revision", summary["moving"].revision)
     if summary["remaining"] is None:
         form.refill("slot", slot_token(summary["slot"]))
     return render("booking/confirm.html", form, **summary)

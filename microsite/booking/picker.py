@@ -14,7 +14,7 @@ from services import booking
 from services.booking.local_times import start_of_day
 from services.transaction import Transaction
 
-_SHOWN = Slot.id, Slot.revision, Slot.starts_at, Slot.local_start_text, Slot.duration_minutes
+_SHOWN = Slot.id, Slot.revision, Slot.starts_at, Slot.local_start_text, Slot.duration_minutes, Slot.resource_id
 
 
 @dataclass

@@ -1,15 +1,23 @@
 """Appointments: from services and hours to slots, bookings and their notices."""
 
 from services.booking.access import NotEnrolled, admit, bind_pending_customers, can_sign_in, own_bookings
-from services.booking.availability import booking_window, free_slots, is_clear, starting_within
+from services.booking.availability import (
+    all_resources,
+    booking_window,
+    free_slots,
+    is_clear,
+    resource_name,
+    starting_within,
+)
 from services.booking.calendars import invitation, read_feed
 from services.booking.catalogue import active_services, create_service, update_service
 from services.booking.customers import (
     booking_link,
+    check_welcome,
     correct_customer,
-    customer_is_active,
     deactivate_customer,
     enrol_customer,
+    rewrite_welcome,
 )
 from services.booking.days_off import add_days_off, remove_days_off
 from services.booking.desk import book_for, can_mark, cancel_booking, mark_attendance, move_booking
@@ -19,7 +27,6 @@ from services.booking.policy import business_today, business_zone, set_booking_m
 from services.booking.reminders import queue_due_reminders
 from services.booking.resources import (
     add_default_resource,
-    all_resources,
     create_resource,
     issue_feed,
     revoke_feed,
@@ -49,11 +56,11 @@ __all__ = [
     "cancel_booking",
     "cancel_own",
     "check_notice",
+    "check_welcome",
     "correct_customer",
     "create_resource",
     "create_service",
     "create_slot",
-    "customer_is_active",
     "deactivate_customer",
     "end_hours",
     "enrol_customer",
@@ -71,8 +78,10 @@ __all__ = [
     "queue_due_reminders",
     "read_feed",
     "remove_days_off",
+    "resource_name",
     "revoke_feed",
     "rewrite_notice",
+    "rewrite_welcome",
     "set_booking_mail",
     "starting_within",
     "unblock_slot",

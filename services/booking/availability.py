@@ -1,16 +1,28 @@
 """Which slots can be booked. A list of them is a hint: booking asks the same again under its locks."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
-from models.booking import BookableService, Booking, BookingStatus, Slot, SlotState
+from models.booking import BookableService, Booking, BookingStatus, Resource, Slot, SlotState
 from services.errors import Conflict, Invalid
 from services.transaction import Transaction
 
 LONGEST_RANGE = timedelta(days=60)
+
+
+def all_resources(tx: Transaction) -> Sequence[Resource]:
+    query = tx.select(Resource).order_by(Resource.created_at, Resource.id)
+    return tx.once(all_resources, lambda: tx.session.scalars(query).all())
+
+
+def resource_name(tx: Transaction, resource_id: UUID | str) -> str | None:
+    """None where there is only one, whose name would tell a customer nothing."""
+    names = {str(resource.id): resource.name for resource in all_resources(tx)}
+    return names.get(str(resource_id)) if len(names) > 1 else None
 
 
 def is_clear(moving: UUID | None = None) -> sa.ColumnElement[bool]:

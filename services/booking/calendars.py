@@ -10,6 +10,7 @@ from sqlalchemy.orm import joinedload
 
 from models.booking import Booking, BookingChange, BookingStatus, Resource
 from services import lookups
+from services.booking.availability import resource_name
 from services.errors import NotFound
 from services.keys import TOKEN_PATTERN, token_digest
 from services.runtime import Foyer
@@ -63,16 +64,16 @@ def invitation(
     tx: Transaction, change: BookingChange, place: str | None, link: str, attendee: str | None = None
 ) -> str:
     """One UID for all of a booking's changes, so that each replaces the last. With no attendee it is a plain copy."""
-    slot, workspace = change.slot, tx.workspace
+    slot, workspace, resource = change.slot, tx.workspace, resource_name(tx, change.slot["resource_id"])
     event = _event(
         change.booking_id,
         change.revision,
         change.created_at,
         datetime.fromisoformat(slot["starts_at"]),
         datetime.fromisoformat(slot["ends_at"]),
-        summary=f"{slot['service_name']} at {workspace.name}",
-        location=place,
-        description=link and f"Declining here does not cancel it. To move or cancel it: {link}",
+        summary=f"{slot['service_name']} at {workspace.name}" + (f" ({resource})" if resource else ""),
+        location=change.new_slot and place,
+        description=change.new_slot and link and f"Declining here does not cancel it. To move or cancel it: {link}",
         status="CONFIRMED" if change.new_slot else "CANCELLED",
     )
     if attendee is None:

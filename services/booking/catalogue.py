@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from models.booking import BookableService, BookingQuestion, Duration, Place, ShortName
+from models.booking import BookableService, BookingQuestion, Duration, Place, ShortName, WeeklyHours
 from models.events import EventKind
 from models.limits import Revision
 from services.actors import Actor
+from services.booking.hours import renew
 from services.events import record
 from services.guard import KEEP, OWNERS, Keep, apply_changes, guarded, require_revision
 from services.transaction import Transaction
@@ -47,10 +48,14 @@ def update_service(
     active: bool | Keep = KEEP,
     place: Place | Keep | None = KEEP,
     question: BookingQuestion | Keep | None = KEEP,
+    renew_slots: bool = False,
 ) -> BookableService:
-    """Slots keep the name and length that they were published with."""
+    """Slots keep their name and length, unless weekly hours are asked to renew their free ones."""
     service = tx.lock(BookableService, service_id)
+    before = service.name, service.duration_minutes
     service.revision = require_revision(service.revision, expected_revision)
     apply_changes(service, name=name, duration_minutes=duration_minutes, active=active, place=place, question=question)
+    if renew_slots and before != (service.name, service.duration_minutes):
+        renew(tx, WeeklyHours.service_id == service.id, replace=True)
     record(tx, actor, EventKind.SERVICE_CHANGED, service, active=service.active, revision=service.revision)
     return service

@@ -9,24 +9,49 @@ import sqlalchemy as sa
 from models.booking import Booking, Customer
 from models.events import ActorKind, EventKind
 from models.limits import Revision
-from models.mail import MessageKind
+from models.mail import MailProblem, Message, MessageKind
 from models.people import Person, PersonName
 from services import accounts, mail
 from services.actors import Actor
 from services.booking.access import admit
 from services.errors import Conflict, Invalid
 from services.events import record
-from services.guard import DESK, OWNERS, guarded, require_revision
+from services.guard import DESK, KEEP, OWNERS, Keep, guarded, require_revision
 from services.people.emails import Email, email_key
-from services.people.phones import Phone
+from services.people.phones import Phone, digits_in, digits_of
 from services.people.records import lock_person
 from services.transaction import Transaction
 
 BIND_WITHIN = timedelta(days=14)
+NOT_MAILABLE = "This customer is deactivated, or has no address."
 
 
 def booking_link(tx: Transaction, path: str = "") -> str:
     return f"{tx.foyer.site_url}/book/{tx.workspace.slug}/{path}"
+
+
+def recipient_of(tx: Transaction, customer: Customer) -> str | None:
+    """An account's main address, or the one that staff took down. Never one from a customer's request."""
+    if not (customer.active and tx.workspace.active):
+        return None
+    return accounts.primary_address(tx, customer.account_id) if customer.account_id else customer.email
+
+
+def _welcome(tx: Transaction, customer: Customer) -> mail.Draft:
+    if (address := recipient_of(tx, customer)) is None:
+        raise Conflict(NOT_MAILABLE, code="customer_inactive")
+    deadline = "Please sign in for the first time within 14 days." if customer.bind_until else ""
+    text = mail.worded(tx, MessageKind.BOOKING_WELCOME, email=address, link=booking_link(tx), deadline=deadline)
+    return mail.Draft(MessageKind.BOOKING_WELCOME, address, *text, about_id=customer.id, person_id=customer.person_id)
+
+
+def rewrite_welcome(tx: Transaction, message: Message) -> mail.Draft:
+    return _welcome(tx, tx.session.scalars(tx.select(Customer).filter_by(id=message.about_id)).one())
+
+
+def check_welcome(tx: Transaction, message: Message) -> MailProblem | None:
+    [customer] = tx.lock_where(Customer, Customer.id == message.about_id)
+    return mail.recipient_problem(message, recipient_of(tx, customer))
 
 
 def _key(tx: Transaction, email: str | None) -> str | None:
@@ -88,20 +113,39 @@ def enrol_customer(
     _fill_in(tx, customer, name)
     record(tx, actor, EventKind.CUSTOMER_ENROLLED, customer)
     if send_link:
-        deadline = "Please sign in for the first time within 14 days." if customer.bind_until else ""
-        text = mail.worded(tx, MessageKind.BOOKING_WELCOME, email=address, link=booking_link(tx), deadline=deadline)
-        draft = mail.Draft(
-            MessageKind.BOOKING_WELCOME, address, *text, about_id=customer.id, person_id=customer.person_id
-        )
-        mail.queue_message(tx, draft)
+        mail.queue_message(tx, _welcome(tx, customer))
     return customer
 
 
+def _same_name(one: str, other: str) -> bool:
+    return sorted(one.casefold().replace(",", " ").split()) == sorted(other.casefold().replace(",", " ").split())
+
+
+def _lock_by_phone(tx: Transaction, name: str, phone: str) -> Customer | None:
+    tx.lock_name(f"caller {tx.workspace_id} {digits_of(phone)}")
+    same_number = tx.session.scalars(tx.select(Customer).where(digits_in(Customer.phone) == digits_of(phone)))
+    return next((tx.lock(Customer, each.id) for each in same_number.all() if _same_name(each.name or "", name)), None)
+
+
+def _require_same(customer: Customer, name: str, phone: str | None) -> None:
+    """What was typed would otherwise be dropped, and the booking filed under someone else."""
+    other_phone = phone and customer.phone and digits_of(phone) != digits_of(customer.phone)
+    if other_phone or not _same_name(customer.name or name, name):
+        known = ", ".join(filter(None, (customer.name, customer.phone)))
+        message = (
+            f"This address is the customer {known}. Use those details, or leave it empty to book for someone else."
+        )
+        raise Conflict(message, code="other_customer", fields={"email": message})
+
+
 def lock_caller(tx: Transaction, actor: Actor, name: str, email: str | None, phone: str | None) -> Customer:
-    """A known address means that customer. Anyone else is taken down, which lets nobody sign in."""
+    """A known address, or else name and number, means that customer. Taking down another lets nobody sign in."""
+    if phone and not email and (regular := _lock_by_phone(tx, name, phone)):
+        return regular
     person_id = _lock_person(tx, email)
-    customer = _lock_known(tx, _key(tx, email), accounts.account_holding(tx, email) if email else None)
-    if customer is None:
+    if customer := _lock_known(tx, _key(tx, email), accounts.account_holding(tx, email) if email else None):
+        _require_same(customer, name, phone)
+    else:
         customer = _add(tx, person_id, email)
         record(tx, actor, EventKind.CUSTOMER_ADDED, customer)
     _fill_in(tx, customer, name, phone)
@@ -130,19 +174,21 @@ def correct_customer(
     expected_revision: Revision,
     name: PersonName | None,
     phone: Phone | None,
-    email: Email | None = None,
+    email: Email | Keep | None = KEEP,
 ) -> Customer:
     """An address can be corrected only until an account holds the customer. From then on it is theirs to change."""
-    readdressed = email is not None and email != tx.get(Customer, customer_id).email
+    readdressed = email not in (KEEP, tx.get(Customer, customer_id).email)
+    email = None if email is KEEP else email
     person_id = _lock_person(tx, email) if readdressed else None
     customer = tx.lock(Customer, customer_id)
     revision = require_revision(customer.revision, expected_revision)
-    if email and person_id:
+    if person_id:
         if customer.account_id:
             raise Invalid.field("email", "This customer signs in, and changes their address on their account page.")
-        if _lock_known(tx, _key(tx, email), accounts.account_holding(tx, email)) not in (None, customer):
+        if email and _lock_known(tx, _key(tx, email), accounts.account_holding(tx, email)) not in (None, customer):
             raise Conflict(message := "Another customer has this address.", code="taken", fields={"email": message})
         customer.email, customer.email_key, customer.person_id = email, _key(tx, email), person_id
+        customer.bind_until = customer.bind_until if email else None
         tx.connection.execute(sa.update(Booking).filter_by(customer_id=customer.id).values(person_id=person_id))
     customer.name, customer.phone, customer.revision = name, phone, revision
     _fill_in(tx, customer, name)
@@ -163,7 +209,3 @@ def deactivate_customer(tx: Transaction, actor: Actor, *, customer_id: UUID) -> 
     customer.active, customer.bind_until = False, None
     record(tx, actor, EventKind.CUSTOMER_DEACTIVATED, customer)
     return customer
-
-
-def customer_is_active(tx: Transaction, customer_id: UUID) -> bool:
-    return tx.lock(Customer, customer_id).active and tx.workspace.active

@@ -1,7 +1,7 @@
 """Turning weekly hours into dated slots. The caller holds the hours' service and resource."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from itertools import accumulate
@@ -29,7 +29,8 @@ class Plan:
     days_off: list[date] = field(default_factory=list)
     kept: int = 0
     withdrawn: int = 0
-    still_booked: int = 0
+    # The booked slots that the hours no longer give.
+    still_booked: list[UUID] = field(default_factory=list)
 
 
 class _Spans:
@@ -51,12 +52,20 @@ def days_off(tx: Transaction, resource_id: UUID, first: date, last: date) -> set
     return {day for spell in spells for day in each_day(max(first, spell.first_day), min(last, spell.last_day))}
 
 
-def withdraw(tx: Transaction, resource_id: UUID, slots: Sequence[Slot], plan: Plan) -> None:
+def withdraw(
+    tx: Transaction, resource_id: UUID, slots: Sequence[Slot], plan: Plan, starts: Container[datetime] = ()
+) -> None:
+    """A booked slot at one of the `starts` is not marked: when its booking leaves, that time is free again."""
     booked = booked_among(tx, Booking.resource_id == resource_id, Booking.starts_at > tx.now)
     for slot in slots:
-        close(slot, Closure.HOURS_CHANGED, booked=slot.id in booked)
-    plan.still_booked = sum(slot.id in booked for slot in slots)
-    plan.withdrawn = len(slots) - plan.still_booked
+        if slot.id not in booked:
+            close(slot, Closure.HOURS_CHANGED)
+            plan.withdrawn += 1
+        elif slot.starts_at in starts:
+            slot.closure = None
+        else:
+            close(slot, Closure.HOURS_CHANGED, booked=True)
+            plan.still_booked.append(slot.id)
 
 
 def open_slots_of(tx: Transaction, hours: WeeklyHours) -> Sequence[Slot]:
@@ -94,8 +103,8 @@ def generate(
         if wanted.pop(tuple(getattr(slot, name) for name in _SAME), None):
             slot.closure = None
             kept.add(slot.id)
-    plan.kept = len(kept)
-    withdraw(tx, resource.id, [slot for slot in replacing if slot.id not in kept], plan)
+    plan.kept, starts = len(kept), {values["starts_at"] for values in wanted.values()}
+    withdraw(tx, resource.id, [slot for slot in replacing if slot.id not in kept], plan, starts)
 
     standing = [slot for slot in nearby if slot.state == SlotState.OPEN]
     busy = _Spans((slot.starts_at, slot.free_at) for slot in ([] if resource.shared_hours else standing))

@@ -3,6 +3,8 @@
 from datetime import date, time, timedelta
 from uuid import UUID
 
+import sqlalchemy as sa
+
 from models.booking import BookableService, Buffer, Resource, WeeklyHours
 from models.events import EventKind
 from models.limits import Revision
@@ -90,6 +92,20 @@ def end_hours(tx: Transaction, actor: Actor, *, hours_id: UUID, expected_revisio
     withdraw(tx, resource.id, open_slots_of(tx, hours), plan)
     record(tx, actor, EventKind.HOURS_ENDED, hours, withdrawn=plan.withdrawn)
     return plan
+
+
+def renew(
+    tx: Transaction, *which: sa.ColumnElement[bool], replace: bool, days: tuple[date, date] | None = None
+) -> None:
+    """Publish some hours again as they stand, after what they depend on has changed. Hold their services."""
+    current = tx.select(WeeklyHours).where(WeeklyHours.active, *which).order_by(WeeklyHours.created_at)
+    tx.lock_all(Resource, set(tx.connection.scalars(current.with_only_columns(WeeklyHours.resource_id))))
+    for hours in tx.session.scalars(current).all():
+        tx.flush()  # each must see the slots of those before it
+        service, resource = tx.get(BookableService, hours.service_id), tx.lock(Resource, hours.resource_id)
+        first, last = days or (hours.first_day, hours.filled_until)
+        replacing = open_slots_of(tx, hours) if replace else ()
+        generate(tx, hours, service, resource, first, min(last, hours.filled_until), replacing=replacing)
 
 
 def fill_window(tx: Transaction, hours_id: UUID) -> None:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from models.booking import BookableService, Booking, Customer, Resource, Slot
 from services import accounts
-from services.booking.resources import all_resources
+from services.booking.availability import all_resources
 from services.errors import Invalid, NotFound
 from services.transaction import Transaction
 

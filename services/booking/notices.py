@@ -2,10 +2,11 @@
 
 from models.booking import BookableService, Booking, BookingChange, BookingStatus, Customer, NoticeChannel
 from models.mail import MailProblem, Message, MessageKind
-from services import accounts, mail
+from services import mail
 from services.booking.access import can_sign_in
+from services.booking.availability import resource_name
 from services.booking.calendars import invitation
-from services.booking.customers import booking_link
+from services.booking.customers import NOT_MAILABLE, booking_link, recipient_of
 from services.booking.local_times import in_words
 from services.errors import Conflict
 from services.guard import DESK
@@ -17,13 +18,6 @@ _NEWS = {
     MessageKind.BOOKING_MOVED: "Moved booking",
     MessageKind.BOOKING_CANCELLED: "Cancelled booking",
 }
-
-
-def recipient_of(tx: Transaction, customer: Customer) -> str | None:
-    """An account's main address, or the one that staff took down for a caller. Never one from a request."""
-    if not (customer.active and tx.workspace.active):
-        return None
-    return accounts.primary_address(tx, customer.account_id) if customer.account_id else customer.email
 
 
 def draft_notice(
@@ -41,6 +35,7 @@ def draft_notice(
         old_time=in_words(change.old_slot["local_start_text"]) if change.old_slot else "",
         duration=f"{change.slot['duration_minutes']} minutes",
         place=place or "",
+        resource=resource_name(tx, change.slot["resource_id"]) or "",
         reference=booking.reference,
         link=link,
     )
@@ -79,15 +74,22 @@ def _is_ahead(tx: Transaction, booking: Booking, change: BookingChange) -> bool:
     return current and booking.starts_at > tx.now
 
 
+def _is_overtaken(tx: Transaction, message: Message, change: BookingChange) -> bool:
+    """Notices go in their order or not at all: a late "confirmed" must not follow a "cancelled"."""
+    later = tx.select(Message).join(BookingChange, BookingChange.id == Message.about_id)
+    later = later.where(BookingChange.booking_id == change.booking_id, BookingChange.revision > change.revision)
+    return any(message.attempts or notice.attempts for notice in tx.session.scalars(later))
+
+
 def check_notice(tx: Transaction, message: Message) -> MailProblem | None:
-    """Just before sending. A frozen notice is never sent on to another address."""
+    """Just before sending."""
     change = _change_of(tx, message)
     customer = tx.lock(Customer, tx.get(Booking, change.booking_id).customer_id)
-    if (address := recipient_of(tx, customer)) != message.recipient:
-        return MailProblem.RECIPIENT_CHANGED if address else MailProblem.RECIPIENT_INACTIVE
+    if problem := mail.recipient_problem(message, recipient_of(tx, customer)):
+        return problem
     if message.kind == MessageKind.BOOKING_REMINDER and not _is_ahead(tx, tx.lock(Booking, change.booking_id), change):
         return MailProblem.NO_LONGER_NEEDED
-    return None
+    return MailProblem.NO_LONGER_NEEDED if _is_overtaken(tx, message, change) else None
 
 
 def rewrite_notice(tx: Transaction, message: Message) -> mail.Draft:
@@ -98,5 +100,5 @@ def rewrite_notice(tx: Transaction, message: Message) -> mail.Draft:
         raise Conflict("The booking has changed since, so only its latest notice can be reissued.", code="superseded")
     draft = draft_notice(tx, message.kind, booking, change, tx.get(Customer, booking.customer_id))
     if draft.to is None:
-        raise Conflict("This customer is deactivated. Enrol them again first.", code="customer_inactive")
+        raise Conflict(NOT_MAILABLE, code="customer_inactive")
     return draft

@@ -1,14 +1,14 @@
 """People and rooms, each with a calendar of its own."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 from uuid import UUID
 
-from models.booking import Resource, ShortName, Slot, SlotState
+from models.booking import BookableService, Resource, ShortName, Slot, SlotState, WeeklyHours
 from models.events import EventKind
 from models.limits import Revision
 from services.actors import Actor
+from services.booking.hours import renew
 from services.errors import Conflict
 from services.events import record
 from services.guard import KEEP, OWNERS, Keep, apply_changes, guarded, require_revision
@@ -22,11 +22,6 @@ class Feed(NamedTuple):
     id: UUID
     # Shown once: only its digest is kept.
     url: str
-
-
-def all_resources(tx: Transaction) -> Sequence[Resource]:
-    query = tx.select(Resource).order_by(Resource.created_at, Resource.id)
-    return tx.once(all_resources, lambda: tx.session.scalars(query).all())
 
 
 def add_default_resource(tx: Transaction) -> None:
@@ -61,11 +56,15 @@ def update_resource(
     name: ShortName | Keep = KEEP,
     shared_hours: bool | Keep = KEEP,
 ) -> Resource:
+    """Once hours are shared, the times that weekly hours had to leave out are added."""
+    tx.lock_where(BookableService, shared=True)
     resource = tx.lock(Resource, resource_id)
-    revision = require_revision(resource.revision, expected_revision)
+    was_shared, revision = resource.shared_hours, require_revision(resource.revision, expected_revision)
     if shared_hours not in (KEEP, resource.shared_hours):
         _switch_slots(tx, resource, shared=not resource.shared_hours)
     apply_changes(resource, name=name, shared_hours=shared_hours, revision=revision)
+    if resource.shared_hours and not was_shared:
+        renew(tx, WeeklyHours.resource_id == resource.id, replace=False)
     record(tx, actor, EventKind.RESOURCE_CHANGED, resource, shared_hours=resource.shared_hours, revision=revision)
     return resource
 

@@ -3,7 +3,16 @@
 This is what the areas use. `rules`, `delivery`, `recovery` and `reports` stand above the areas, and import them.
 """
 
-from services.mail.outbox import SECRET_MASK, Draft, copy_of, keep_unsent, queue_message, retry_message, send_test_mail
+from services.mail.outbox import (
+    SECRET_MASK,
+    Draft,
+    copy_of,
+    keep_unsent,
+    queue_message,
+    recipient_problem,
+    retry_message,
+    send_test_mail,
+)
 from services.mail.stopped import clear_address
 from services.mail.wording import current_wording, reset_wording, set_wording, worded
 
@@ -15,6 +24,7 @@ __all__ = [
     "current_wording",
     "keep_unsent",
     "queue_message",
+    "recipient_problem",
     "reset_wording",
     "retry_message",
     "send_test_mail",

@@ -41,6 +41,13 @@ def copy_of(message: Message, to: str | None) -> Draft:
     )
 
 
+def recipient_problem(message: Message, address_now: str | None) -> MailProblem | None:
+    """A frozen message is never sent on to another address."""
+    if address_now == message.recipient:
+        return None
+    return MailProblem.RECIPIENT_CHANGED if address_now else MailProblem.RECIPIENT_INACTIVE
+
+
 def tag_of(message: Message) -> str:
     return "booking_notice" if message.kind in BOOKING_NOTICES else "message"
 

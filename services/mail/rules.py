@@ -28,7 +28,7 @@ _TO_STAFF = (MessageKind.STAFF_WELCOME, MessageKind.LEAD_NEWS, MessageKind.BOOKI
 SEND_CHECKS: dict[MessageKind, SendCheck] = {
     MessageKind.SIGN_IN: _while(accounts.challenge_is_open),
     MessageKind.INVITATION: _while(waitlist.claim_invitation_mail),
-    MessageKind.BOOKING_WELCOME: _while(booking.customer_is_active),
+    MessageKind.BOOKING_WELCOME: booking.check_welcome,
     **dict.fromkeys(_TO_STAFF, _while(workspaces.member_is_current)),
     **dict.fromkeys(BOOKING_NOTICES, booking.check_notice),
     **dict.fromkeys(PORTAL_MAILS, portal.check_mail),
@@ -36,7 +36,8 @@ SEND_CHECKS: dict[MessageKind, SendCheck] = {
 
 # A kind that holds a secret is not here: the secret was wiped when its message settled.
 REWRITERS: dict[MessageKind, Callable[[Transaction, Message], Draft]] = {
-    **dict.fromkeys((*_TO_STAFF, MessageKind.TEST, MessageKind.BOOKING_WELCOME), _as_it_was),
+    **dict.fromkeys((*_TO_STAFF, MessageKind.TEST), _as_it_was),
+    MessageKind.BOOKING_WELCOME: booking.rewrite_welcome,
     **dict.fromkeys(BOOKING_NOTICES, booking.rewrite_notice),
     **dict.fromkeys(PORTAL_MAILS, portal.rewrite_mail),
 }

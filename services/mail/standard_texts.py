@@ -22,12 +22,13 @@ _APPOINTMENT = {
     "time": _TIME,
     "duration": "30 minutes",
     "place": "Sample Street 1",
+    "resource": "Sample adviser",
     "reference": "1A2B3C4D",
     "link": _LINK,
 }
 _PROJECT = {"project": "Sample web site", "link": _LINK}
 _SIGN_IN_SOON = "Please sign in for the first time within 14 days."
-_FACTS = "What: {service}, {duration}\nWhen: {time}\nWhere: {place}\nReference: {reference}\n"
+_FACTS = "What: {service}, {duration}\nWhen: {time}\nWhere: {place}\nWith: {resource}\nReference: {reference}\n"
 _CHANGE_IT = "\nSee, move or cancel it: {link}"
 
 STANDARD_TEXTS = {

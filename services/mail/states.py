@@ -70,13 +70,17 @@ def _apply(tx: Transaction, message: Message, report: MailReport) -> ReportState
 
 
 def replay_reports(tx: Transaction, message: Message) -> None:
-    """Reports wait until the provider's id for the message is known."""
+    """Reports wait until the provider's id for the message is known. A stop on its address does not."""
     reports = pending_reports(tx, message)
-    if message.provider_id:
-        for report in reports:
+    if reports and message.provider_id is None and message.state == MessageState.ACCEPTED:
+        message.provider_id = reports[0].provider_id  # an owner found it sent, and this is its id
+    for report in reports:
+        if message.provider_id:
             report.state = _apply(tx, message, report)
-    elif reports and message.state in (MessageState.REJECTED, MessageState.BLOCKED):
-        hold(tx, message)
+        else:
+            stop_if_due(tx, message, MEANINGS.get(report.kind, (None, None))[1])
+            if message.state in (MessageState.REJECTED, MessageState.BLOCKED):
+                hold(tx, message)
 
 
 def accept(tx: Transaction, message: Message, provider_id: str | None) -> None:

@@ -58,7 +58,8 @@ def _fill(text: Text, values: Mapping[str, str]) -> Text:
 
 
 def worded(tx: Transaction, kind: MessageKind, **values: str) -> Text:
-    return _fill(current_wording(tx, kind)[0], {"business": tx.workspace.name, **values})
+    text = _fill(current_wording(tx, kind)[0], {"business": tx.workspace.name, **values})
+    return text._replace(subject=text.subject or tx.workspace.name)
 
 
 def preview(tx: Transaction, kind: MessageKind, text: Text) -> Text:

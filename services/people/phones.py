@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from typing import Annotated
+from typing import Annotated, Any
 
+import sqlalchemy as sa
 from pydantic import AfterValidator
 
 
@@ -17,3 +18,11 @@ def clean_phone(typed: str) -> str:
 
 
 Phone = Annotated[str, AfterValidator(clean_phone)]
+
+
+def digits_of(phone: str) -> str:
+    return re.sub("[^0-9]", "", phone)
+
+
+def digits_in(column: Any) -> sa.Function[str]:
+    return sa.func.regexp_replace(column, "[^0-9]", "", "g", type_=sa.Text)

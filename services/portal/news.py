@@ -79,9 +79,7 @@ def _reachable_at(tx: Transaction, message: Message) -> str | None:
 
 
 def check_mail(tx: Transaction, message: Message) -> MailProblem | None:
-    if (address := _reachable_at(tx, message)) == message.recipient:
-        return None
-    return MailProblem.RECIPIENT_CHANGED if address else MailProblem.RECIPIENT_INACTIVE
+    return mail.recipient_problem(message, _reachable_at(tx, message))
 
 
 def rewrite_mail(tx: Transaction, message: Message) -> mail.Draft:

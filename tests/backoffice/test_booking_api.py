@@ -203,7 +203,9 @@ def test_support_books_for_a_caller_who_gains_no_access_until_enrolled(world, ac
 
 def test_a_callers_known_address_books_for_that_customer_and_mail_needs_an_address(world, owner, diary):
     ann = diary.customer(diary.enrol(name="Ann Lee"))
-    assert diary.book_caller(name="A. Lee", email="ann@example.com").customer_id == ann.id
+    other = owner.post("/api/admin/bookings", booking_body(diary.slot()) | {"name": "Tim", "email": "ann@example.com"})
+    assert outcome(other) == (409, "other_customer")
+    assert diary.book_caller(name="lee, ann", email="ann@example.com").customer_id == ann.id
     assert (diary.fresh(ann).name, world.value("SELECT name FROM people")) == ("Ann Lee", "Ann Lee")
     assert (
         owner.post("/api/admin/bookings", booking_body(diary.slot(), "email") | {"name": "No Mail"}).status_code == 422
@@ -231,3 +233,10 @@ def test_guests_get_401_and_customers_and_agents_403(world, acme, diary):
         acme.office(acme.hire(Role.AGENT)[1].email_key),
     )
     assert [caller.get("/api/admin/bookings").status_code for caller in callers] == [401, 403, 403]
+
+
+def test_a_caller_with_the_same_name_and_number_is_one_customer_and_is_found_by_its_digits(owner, diary):
+    calls = ("Erika Müller", "0171 234 5678"), ("erika müller", "0171/2345678"), ("Tim Müller", "0171 234 5678")
+    first, again, son = (diary.book_caller(name=name, phone=phone).customer_id for name, phone in calls)
+    assert first == again != son
+    assert "3 rows" in owner.open("/app/acme/bookings/").press("Filter", search="01712345678").text

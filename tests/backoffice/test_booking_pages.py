@@ -3,6 +3,7 @@ from datetime import date, time
 import pytest
 
 from models.workspaces import Role
+from services import booking
 from tests.support.processes import link_in
 from tests.support.queries import counting_queries
 
@@ -129,3 +130,26 @@ def test_a_stale_policy_edit_keeps_both_changes(owner, diary):
         "Furthest ahead 30 days Deadline for changes 1 day before the start Reminder 1 day before"
         in stale.press("Save").text
     )
+
+
+def test_removing_a_callers_wrong_address_keeps_its_holder_out(world, owner, diary):
+    diary.policy(open_enrolment=True)
+    booked = diary.book_caller(email="stranger@example.com")
+    owner.open(f"{APP}/customers/{booked.customer_id}").follow("Edit").press("Save", email="")
+    assert world.client("stranger@example.com").get("/api/me/bookings").json["items"] == []
+
+
+def test_a_welcome_mail_follows_a_corrected_address(world, owner, diary):
+    customer = diary.call(booking.enrol_customer, email="typo@example.com", send_link=True)
+    owner.open(f"{APP}/customers/{customer.id}").follow("Edit").press("Save", email="right@example.com")
+    assert world.mail_to("typo@example.com") == []
+    owner.open(f"{APP}/messages/?show=needs_attention").follow("Reissue").press("Reissue")
+    assert "sign in as right@example.com" in world.mail_to("right@example.com")[0].get_content()
+
+
+def test_staff_are_offered_one_days_times_at_a_time_and_keep_what_they_typed(owner, diary):
+    diary.hours(closes=time(10), weekdays=[2])
+    form = owner.open(f"{APP}/bookings/{diary.book_caller(diary.free()[0]).id}").follow("Move")
+    assert form.texts("[name=slot] option") == ["Pick a time", "Wed 6 Jan, 09:30 · Consultation"]
+    later = form.press("Show its times", day="2027-01-14", reason="Half typed")
+    assert (later.status, later.value("day"), later.value("reason")) == (200, "2027-01-20", "Half typed")

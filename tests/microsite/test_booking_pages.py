@@ -135,3 +135,33 @@ def test_under_a_path_the_pages_and_the_mailed_link_keep_the_prefix(configured, 
     done = world.client("ann@example.com").open(diary.page).follow("Consultation").follow("09:00").press("Confirm")
     assert done.url.startswith("https://example.com/desk/book/acme/bookings/")
     assert done.url in world.mail_to("ann@example.com")[0].get_body().get_content()
+
+
+def test_the_loser_of_one_persons_slot_is_not_quietly_given_anothers(ann, diary):
+    zed = diary.call(booking.create_resource, name="Dr Zed")
+    wanted = diary.slot("2027-01-15T08:00Z[UTC]")
+    diary.slot(wanted.starts_at, resource=zed)
+    confirm = ann.open(f"{diary.page}/slots/{wanted.id}")
+    diary.book_caller(wanted)
+    assert confirm.press("Confirm booking").texts(".times label") == ["08:00 Dr Zed"]
+
+
+def test_a_second_booking_at_the_same_time_is_warned_of_and_its_mail_names_the_resource(world, ann, diary):
+    first = diary.book(world.account("ann@example.com"))
+    other = diary.slot(first.starts_at, resource=diary.call(booking.create_resource, name="Dr Zed"))
+    confirm = ann.open(f"{diary.page}/slots/{other.id}")
+    assert "You have another booking here at that time" in confirm.text
+    confirm.press("Confirm booking")
+    assert "With: Dr Zed" in world.mail_to("ann@example.com")[0].get_body().get_content()
+
+
+def test_a_stale_move_can_be_sent_again_and_a_cancelled_booking_gives_no_meeting_link(world, ann, diary):
+    actor = world.account("ann@example.com")
+    booked = diary.book(actor)
+    confirm = ann.open(f"{diary.page}/bookings/{booked.id}/move/{diary.slot().id}")
+    diary.move(actor, booked)
+    stale = confirm.press("Move my booking")
+    assert (stale.status, "is moved" in stale.press("Move my booking").text) == (409, True)
+    diary.cancel(actor, booked)
+    diary.change_service(place="https://meet.example/new-room")
+    assert "new-room" not in ann.get(f"{diary.page}/bookings/{booked.id}/appointment.ics").text

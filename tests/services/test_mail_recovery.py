@@ -244,3 +244,31 @@ def test_a_worker_killed_between_claim_and_answer_leaves_one_mail_and_a_visible_
     )
     resend.report("delivered")
     assert (desk.post(f"{notice.api}/reconcile").json["state"], len(resend.requests)) == ("delivered", 1)
+
+
+def test_a_delayed_confirmation_does_not_follow_its_cancellation(world, diary, resend, notice):
+    resend.refusals = [error(429, "rate_limit_exceeded")]
+    resend.world.work()
+    diary.cancel(world.account("ann@example.com"), notice.booking)
+    for _ in range(2):
+        resend.world.work()
+        world.advance(minutes=1)
+    assert ([email["subject"][:9] for email in resend.emails], notice().problem) == (["Cancelled"], "no_longer_needed")
+
+
+def test_a_bounce_reaches_a_notice_that_an_owner_called_sent(world, resend, lost, desk):
+    desk.post(f"{lost.api}/reconcile", {"finding": "sent"})
+    resend.report("bounced")
+    assert (lost().state, world.count("stopped_addresses")) == ("bounced", 1)
+
+
+def test_a_complaint_about_an_unknown_notice_stops_the_address_at_once(world, resend, lost):
+    resend.report("complained")
+    assert (lost().state, world.count("stopped_addresses")) == ("unknown", 1)
+
+
+def test_a_failed_notice_needs_no_attention_once_its_booking_has_changed(world, diary, failed, desk):
+    assert "1 row" in desk.open("/app/acme/messages/?show=needs_attention").text
+    diary.cancel(world.account("ann@example.com"), failed.booking)
+    assert "Nothing matches" in desk.open("/app/acme/messages/?show=needs_attention").text
+    assert desk.open(f"/app/acme/messages/{failed.id}").texts(".heading .button") == []

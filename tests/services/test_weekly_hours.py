@@ -81,7 +81,7 @@ def test_changing_hours_replaces_free_slots_and_keeps_bookings_and_blocks(diary)
     booked = diary.book(ann, at_nine)
     diary.block(half_past_ten)
     plan = change(diary, plan, opens=time(10), closes=time(11, 30))
-    assert (len(plan.added), plan.kept, plan.withdrawn, plan.still_booked, len(plan.clashing)) == (1, 1, 1, 1, 1)
+    assert (len(plan.added), plan.kept, plan.withdrawn, len(plan.still_booked), len(plan.clashing)) == (1, 1, 1, 1, 1)
     assert (free(diary), diary.free()[0].id) == (["06T10:00", "06T11:00"], at_ten.id)
     diary.cancel(ann, booked)
     assert free(diary) == ["06T10:00", "06T11:00"]
@@ -172,3 +172,28 @@ def test_hours_that_make_no_sense_name_their_field(world, diary, pattern, field)
     with pytest.raises(Invalid) as refusal:
         diary.hours(**pattern)
     assert (list(refusal.value.fields), world.count("weekly_hours")) == ([field], 0)
+
+
+def test_a_renamed_service_renews_its_free_slots_and_a_cancellation_frees_its_time_again(diary):
+    ann = diary.enrol()
+    diary.hours(closes=time(10), **ONE_DAY)
+    booked = diary.book(ann, diary.free()[0])
+    diary.change_service(name="Renamed", renew_slots=True)
+    diary.cancel(ann, booked)
+    assert [slot.service_name for slot in diary.free()] == ["Consultation", "Renamed"]
+
+
+def test_turning_on_shared_hours_adds_the_times_that_were_left_out(diary):
+    review = diary.add_service("Review", 60)
+    diary.hours(closes=time(10), **ONE_DAY)
+    diary.hours(review, closes=time(11), **ONE_DAY)
+    diary.change_resource(shared_hours=True)
+    assert free(diary, review) == ["06T09:00", "06T10:00"]
+
+
+def test_a_day_off_gives_its_slots_back_after_a_change_of_zone(diary):
+    diary.slot("2027-01-06T15:00Z[UTC]")
+    closed = diary.call(booking.add_days_off, label="Away", first_day=WEDNESDAY)
+    diary.policy(time_zone="Pacific/Auckland")
+    diary.call(booking.remove_days_off, spell_id=closed.id)
+    assert free(diary) == ["06T15:00"]

@@ -1,7 +1,7 @@
 """A document's way in and out over HTTP, for the JSON routes and the pages alike."""
 
-from typing import Any
 import re
+from typing import Any
 from uuid import UUID, uuid4
 
 from flask import Response, request
