@@ -39,4 +39,4 @@ def render(template: str, form: Form | None = None, **context: Any) -> tuple[str
     if not is_embedded():
         find_viewer()
     wear_brand()
-    return render_template(template, form=form, **context), form.status if form else 200
+    return render_template(template, form=form, **context), form.http_status if form else 200

@@ -33,11 +33,25 @@ EXPECTED = [
     (r"site booking\.services GET", APPLICANT | {"guest"}),  # a guest gets a page with no data
     (r"site (booking|own_bookings|booking_api)\..*", APPLICANT),
     (r"office (policy|wording)\..*|office (services|resources|weekly_hours|days_off)\.operation_view .*", OWNERS),
-    (r"office \w+\.operation_view (new-slot|block|unblock|deactivate|reconcile) \w+", OWNERS),
+    (r"office (slots|customers|messages)\.operation_view (new-slot|block|unblock|deactivate|reconcile) \w+", OWNERS),
     (r"office booking_api\.((create|update|block|unblock)_\w+|deactivate_customer) \w+", OWNERS),
     (r"office mail_api\.reconcile POST", OWNERS),
     (r"office (calendar|bookings|customers|slots|weekly_hours|days_off|services|resources)\..*", DESK),
     (r"office (booking_api|mail_api|stopped_addresses)\..*", DESK),
+    (r"site portal\.projects GET", APPLICANT | {"guest"}),
+    (r"site portal\..*", APPLICANT),
+    (
+        r"site portal_api\.(me|list_(organizations|projects|documents)|get_project|upload|download) \w+",
+        APPLICANT,
+    ),
+    (r"site portal_api\..*", set()),
+    (r"office portal_api\.((create|update)_\w+|(add|remove)_client|delete) \w+", OWNERS),
+    (r"office portal_settings\..*|office (organizations|clients)\.operation_view .*", OWNERS),
+    (r"office (projects|documents|leads)\.operation_view (edit|delete-permanently|make-a-client) \w+", OWNERS),
+    (
+        r"office (portal_api|organizations|clients|projects|documents|review|attention|file_requests|downloads)\..*",
+        DESK,
+    ),
     (r"office entrance\.(root|sign_in|arrive) GET", ANYONE),
     (r"site (bot_check|inquiry|inquiry_api)\..*", ANYONE),
     (r"office entrance\.(choose_workspace|csrf) GET", STAFF | {"other owner"}),
@@ -61,7 +75,7 @@ EXPECTED = [
 # Without a provider, these have nothing to give anyone.
 ALWAYS_404 = ("site provider.start", "site provider.callback", "site mail_reports.resend")
 TAKES_NO_RECORD = (
-    r"(new-(form|program|slot|service|resource|weekly-hours)|add-someone|enter.a?-?lead|(stop-mailing|mail)-me.*"
+    r"(new-(organization|form|program|slot|service|resource|weekly-hours)|add-someone|enter.a?-?lead|(stop-mailing|mail)-me.*"
     r"|enrol-a-customer|add-days-off|list_(forms|leads|members)|create_form|add_member)$"
 )
 PRIVATE = (
@@ -73,6 +87,9 @@ PRIVATE = (
     "prospect@example.com",
     "Ann Lee",
     "Private service",
+    "Private client",
+    "Private project",
+    "private-name",
 )
 
 

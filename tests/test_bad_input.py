@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 from uuid import uuid4
 
 import pytest
@@ -34,13 +35,15 @@ def calls(world, acme, beta):
 )
 def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(acme, owner, calls, body, expected_status, expected):
     writes = [call for call in calls if "/api/" in call.url and call.method != "GET" and "webhook" not in call.url]
+    # The microsite has the portal's staff routes only to refuse them, and an upload is no JSON.
+    writes = [call for call in writes if not re.match("site portal_api|.*upload", call.name)]
     assert len(writes) > 20
     acme.call(booking.enrol_customer, email=acme.owner_email)
     for call in writes:
         response = owner.write(call.method, call.url, data=body, content_type="application/json")
         cause = "16 KiB" if "/forms/f-" in call.url and len(body) > 16 * 1024 else expected
         status = 413 if cause == "16 KiB" else expected_status
-        status = 422 if status == 400 and ("booking_api" in call.name or "mail_api" in call.name) else status
+        status = 422 if status == 400 and re.search("(booking|mail|portal)_api", call.name) else status
         assert (response.status_code, cause in response.json["error"]["message"]) == (status, True), call
         assert response.json["request_id"]
 
@@ -84,8 +87,9 @@ def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
     assert tried > 400
 
 
-def test_hostile_text_in_a_query_string_or_header_gets_no_500(acme, owner, calls):
+def test_hostile_text_in_a_query_string_or_header_gets_no_500(world, acme, owner, calls):
     acme.call(booking.enrol_customer, email=acme.owner_email)
+    world.sql("UPDATE clients SET account_id = %s WHERE account_id IS NOT NULL", acme.owner.account_id)
     names = [
         "cursor",
         "limit",
@@ -107,11 +111,16 @@ def test_hostile_text_in_a_query_string_or_header_gets_no_500(acme, owner, calls
         "day",
         "with",
         "service",
+        "project",
+        "folder",
+        "earlier",
     ]
     for call in (call for call in calls if call.method == "GET" and "/do/" not in call.url):
         for name in (
             names
-            if call.name.endswith(("index_view", "list_entries", "list_leads", "list_slots", "list_bookings", "times"))
+            if call.name.endswith(
+                ("index_view", "list_entries", "list_leads", "list_slots", "list_bookings", "times", "portal.project")
+            )
             else ["&".join(f"{n}=%00" for n in names)]
         ):
             for text in ("%00", "%ED%A0%80", "0001-01-01", "9999-12-31"):

@@ -63,7 +63,11 @@ def slot_choices(slots: sa.Select[Slot], wanted: date) -> tuple[date, list[tuple
         return wanted, [("", "No slot is free from this day on")]
     day, choices = first.starts_at.astimezone(zone).date(), []
     for slot in tx.session.scalars(ahead.where(Slot.starts_at < start_of_day(day + timedelta(1), zone))):
-        parts = f"{day_text(day, 'EEE d MMM')}, {clock(slot.starts_at)}", slot.service_name, booking.resource_name(tx, slot.resource_id)
+        parts = (
+            f"{day_text(day, 'EEE d MMM')}, {clock(slot.starts_at)}",
+            slot.service_name,
+            booking.resource_name(tx, slot.resource_id),
+        )
         choices.append((slot_token(slot), " · ".join(filter(None, parts))))
     return day, [("", "Pick a time"), *choices]
 

@@ -58,7 +58,7 @@ def confirm_and_run(
         rows = find(ids)
     context: dict[str, Any] = {"rows": rows, "back": back, "seen": seen, "saved": saved, "stale_since": stale_since}
     context |= {"warnings": operation.warns(rows), "preview": preview, "previewed": previewed}
-    return render("grid/confirm.html", operation=operation, form=form, **context), form.status
+    return render("grid/confirm.html", operation=operation, form=form, **context), form.http_status
 
 
 def _finish(

@@ -18,7 +18,8 @@ from services import errors
 class Form(wtforms.Form):
     """The gate has checked the CSRF token before any view sees a form."""
 
-    status = 200
+    # Not `status`, which is the name of fields too.
+    http_status = 200
 
     @classmethod
     def for_request(cls, **initial: Any) -> Self:
@@ -38,7 +39,7 @@ class Form(wtforms.Form):
         if request.method != "POST" or "refresh" in request.form:  # a button that only renews the choices
             return False
         if not (valid := self.validate()):
-            self.status = status_of(errors.Invalid())
+            self.http_status = status_of(errors.Invalid())
         return valid
 
     def arguments(self) -> dict[str, Any]:
@@ -50,7 +51,7 @@ class Form(wtforms.Form):
         self[name].data, self[name].raw_data = value, None
 
     def show(self, refusal: errors.Refusal) -> None:
-        self.status = status_of(refusal)
+        self.http_status = status_of(refusal)
         if refusal.code == "key_reused":
             # The page was sent before, and then changed. Sending it again is a new request.
             self["request_key"].data = uuid4()

@@ -19,6 +19,7 @@ _ERRORS: dict[str, type[StorageError]] = {
     "NoSuchKey": KeyMissing,
     "404": KeyMissing,  # the answer to a HEAD has no body to name a code in
     "BadDigest": ChecksumMismatch,
+    "XAmzContentSHA256Mismatch": ChecksumMismatch,
     "XAmzContentChecksumMismatch": ChecksumMismatch,
 }
 

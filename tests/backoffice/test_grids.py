@@ -8,13 +8,14 @@ from models.workspaces import Role
 from services import waitlist, workspaces
 from tests.support.diary import Diary
 from tests.support.queries import counting_queries
-from tests.support.routes import fill_booking
+from tests.support.routes import fill_booking, fill_portal
 
 ENTRIES = "/app/acme/entries/"
 GRIDS = ["programs", "entries", "invitations", "access", "notices", "private-pages", "private-files"]
 GRIDS += ["people", "messages", "history", "staff", "unassigned", "my-leads", "due", "pipeline", "leads", "forms"]
 GRIDS += ["calendar", "bookings", "customers", "slots", "weekly-hours", "days-off", "services", "resources"]
-GRIDS += ["stopped-addresses"]
+GRIDS += ["stopped-addresses", "review", "projects", "organizations", "portal-members", "documents", "file-requests"]
+GRIDS += ["downloads", "needs-attention"]
 
 
 def names(page):
@@ -124,6 +125,7 @@ def test_a_grid_takes_no_more_queries_for_more_rows(world, acme, owner):
         form.ask(f"lead{number}@example.com", assignee=acme.hire(Role.AGENT, f"agent{number}@example.com")[1])
         form.ask(f"unassigned{number}@example.com")
         fill_booking(acme, number)
+        fill_portal(acme, number)
 
     def queries():
         counts = {}

@@ -117,7 +117,7 @@ def test_from_weekly_hours_to_a_contested_moved_and_cancelled_booking(foyer, new
     owner.looks_at("wording-preview", "With sample values")
 
 
-def test_the_demo_has_bookings_for_its_staff_and_its_client(deploy, new_person):
+def test_the_demo_has_bookings_and_projects_for_its_staff_and_its_client(deploy, new_person):
     foyer, owner, client = deploy(), new_person(), new_person()
     foyer.start("demo")
     for person, role in ((owner, "Owner"), (client, "Client")):
@@ -128,3 +128,5 @@ def test_the_demo_has_bookings_for_its_staff_and_its_client(deploy, new_person):
     owner.press("Filter")
     owner.looks_at("demo-calendar", "Photo session")
     client.looks_at("demo-home-bookings", "Intro call")
+    client.press("Sample web site")
+    client.looks_at("demo-project", "Your signed contract")

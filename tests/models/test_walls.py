@@ -1,5 +1,6 @@
 """What the database refuses by itself, whatever a service does."""
 
+import re
 from uuid import uuid4
 
 import psycopg
@@ -11,7 +12,7 @@ from models.base import Holds
 from models.waitlist import Delivery
 from services import leads
 from services.transaction import Transaction, begin
-from tests.support.routes import fill_booking
+from tests.support.routes import fill_booking, fill_portal
 
 WITHOUT_POLICY = {
     **dict.fromkeys(
@@ -20,6 +21,7 @@ WITHOUT_POLICY = {
     ),
     "rate_counters": "keyed hashes and counts, shared by all workspaces",
     "spent_proofs": "digests of bot proofs, which sign-in uses too",
+    "installation": "one id, which belongs to no workspace",
     "alembic_version": "no request can read it",
     **dict.fromkeys(
         (f"procrastinate_{name}" for name in ("jobs", "events", "workers", "periodic_defers")),
@@ -40,6 +42,7 @@ def rival(world, beta):
     form = business.form(title="theirs")
     form.work(leads.add_note, form.ask("lead@rival.example"), body="A note")
     fill_booking(business)
+    fill_portal(business)
     return program
 
 
@@ -96,19 +99,22 @@ def test_with_the_workspace_filter_taken_out_the_apps_still_hide_other_workspace
         "bookings",
         "customers",
         "calendar",
+        "projects",
+        "documents",
+        "downloads",
     ):
         page = owner.open(f"/app/acme/{grid}/")
         assert page.status == 200
         assert "rival" not in page.text, grid
         assert "theirs" not in page.text, grid
-        assert "Private service" not in page.text, grid
+        assert not re.search("Private (service|project)", page.text), grid
     assert [item["slug"] for item in owner.get("/api/owner/programs").json["items"]] == ["beta"]
     assert owner.get(rival.api).status_code == 404
     assert owner.post(f"/api/owner/entries/{entry.id}/decline").status_code == 404
     assert owner.write("PATCH", rival.api, {"expectedRevision": 2, "seatCap": 50}).status_code == 404
 
 
-@pytest.mark.parametrize("table", ["events", "notices", "booking_changes"])
+@pytest.mark.parametrize("table", ["events", "notices", "booking_changes", "status_updates", "downloads"])
 @pytest.mark.parametrize("change", ["UPDATE {} SET created_at = now()", "DELETE FROM {}", "TRUNCATE {} CASCADE"])
 def test_history_is_append_only_by_grant_and_by_trigger(world, acme, beta, table, change):
     with begin(world.foyer, acme.id) as tx, pytest.raises(sa.exc.ProgrammingError, match="permission denied"):

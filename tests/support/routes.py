@@ -10,9 +10,10 @@ from PIL import Image
 from models.mail import MailProblem, MessageKind
 from models.waitlist import Delivery
 from models.workspaces import Role
-from services import booking, mail, workspaces
+from services import booking, mail, portal, workspaces
 from services.mail.reports import receive_report
 from services.mail.stopped import stop_if_due
+from tests.support.clientele import Clientele
 from tests.support.diary import Diary
 from tests.support.resend import Resend, signed
 
@@ -53,6 +54,19 @@ def fill_booking(business, number=0):
     return ids | {"feed": business.call(booking.issue_feed, resource_id=room.id).url[-47:-4]}
 
 
+def fill_portal(business, number=0):
+    """A row in each table of the portal. Returns their ids by table."""
+    clientele = Clientele(business, f"Private client {number}", f"Private project {number}")
+    actor = clientele.member(f"applicant{number or ''}@example.com")
+    spare = business.call(portal.add_client, org_id=clientele.org.id, email=f"spare{number or ''}@example.com")
+    asked = business.call(portal.request_file, project_id=clientele.project.id, title="Private request")
+    document = clientele.upload(actor, name="private-name.pdf", request_id=asked.id)
+    where = {"project_id": clientele.project.id, "document_id": document.id}
+    portal.download(business.world.foyer, business.id, actor, **where)[1].close()
+    ids = {"organizations": clientele.org.id, "projects": clientele.project.id, "clients": spare.id}
+    return ids | {"file_requests": asked.id, "documents": document.id}
+
+
 def fill(world, acme, beta):
     """A record of every kind. Returns one id for each table, and the values for the routes' parameters."""
     acme.call(workspaces.set_logo, logo=workspaces.prepare_logo(png()))
@@ -67,7 +81,12 @@ def fill(world, acme, beta):
     ids |= {"assets": asset.id, "messages": invitation.message_id, "members": spare.id, "workspaces": acme.id}
     ids |= {"forms": form.id, "leads": lead.id, "people": lead.person_id}
     ids |= fill_booking(acme) | {"policy": acme.id, "wording": acme.id}
+    ids |= fill_portal(acme) | {"portal_settings": acme.id}
     values = {
+        "org_id": ids["organizations"],
+        "user_id": ids["clients"],
+        "project_id": ids["projects"],
+        "document_id": ids["documents"],
         **{f"{name}_id": ids[f"{name}s"] for name in ("service", "resource", "slot", "booking", "customer", "message")},
         "workspace_id": acme.id,
         "form_id": form.id,
@@ -97,7 +116,7 @@ def every_call(world, ids, values):
         for rule in app.url_map.iter_rules():
             grid = rule.endpoint.partition(".")[0]
             known = values | {"record_id": ids.get(grid), "filename": STATIC_FILES.get(rule.endpoint)}
-            known |= {"slug": "acme"} if rule.rule.startswith(("/logo/", "/book/")) else {}
+            known |= {"slug": "acme"} if rule.rule.startswith(("/logo/", "/book/", "/portal/")) else {}
             known |= {"token": ids["feed"]} if grid == "feeds" else {}
             known |= {"slug": values["form_slug"]} if grid.startswith("inquiry") else {}
             view = getattr(app.view_functions[rule.endpoint], "__self__", None)
