@@ -146,7 +146,7 @@ def list_bookings() -> Response:
 @routes.post("/bookings")
 @staff(DESK)
 def book_for() -> tuple[Json, int]:
-    return _result(perform(booking.book_for, **bodies.NewBooking.arguments())), 201
+    return _result(perform(booking.book_for, **bodies.BookingForCustomer.arguments())), 201
 
 
 @routes.get(BOOKING)

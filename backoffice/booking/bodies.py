@@ -5,15 +5,13 @@ from uuid import UUID
 from pydantic import Field
 
 from config.web.api import Body
-from config.web.booking import Cancellation, Move, RangeQuery
+from config.web.booking import Cancellation, Move, NewBooking, RangeQuery
 from models.booking import (
     Attendance,
-    BookingAnswer,
     BookingQuestion,
     BookingStatus,
     Duration,
     LocalStart,
-    NoticeChannel,
     Place,
     Reason,
     ShortName,
@@ -24,7 +22,6 @@ from models.people import PersonName
 from models.workspaces import AdvanceDays, BookingLimit, NoticeMinutes, ReminderHours
 from services.people.emails import Email
 from services.people.phones import Phone
-from services.receipts import KeyText
 from services.zones import Zone
 
 
@@ -81,16 +78,10 @@ class NewCustomer(Body):
     send_link: bool = False
 
 
-class NewBooking(Body):
+class BookingForCustomer(NewBooking):
     customer_id: UUID | None = None
-    name: PersonName | None = None
     email: Email | None = None
     phone: Phone | None = None
-    slot_id: UUID
-    expected_slot_revision: Revision = Field(alias="expectedSlotVersion")
-    channel: NoticeChannel = Field(alias="notificationChannel")
-    request_key: KeyText
-    answer: BookingAnswer | None = None
     reason: Reason | None = None
 
 

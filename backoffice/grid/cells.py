@@ -107,5 +107,5 @@ BY_TYPE: dict[type, Any] = {
     StrEnum: _by_type(code_badge),
     Record: _by_type(link_to),
     Markup: _by_type(escape),
-    str: _by_type(long_text),
+    str: _by_type(lambda text: long_text(text) if text else NOTHING),
 }

@@ -20,6 +20,7 @@ from backoffice.grid.operations import Operation
 from config.web.access import KIB, Family, staff
 from config.web.forms import Form
 from config.web.mount import current_path
+from models.events import Event
 from models.workspaces import Workspace
 from services.errors import Forbidden, Invalid, NotFound
 from services.events import events_about, history
@@ -108,6 +109,10 @@ class WorkspaceView(DirectCalls, ModelView):
     def changes_since(self, row: Any, revision: int) -> str:
         """Markup to show beside a stale edit, where its own fields do not tell what the other person did."""
         return ""
+
+    def describe_actor(self, row: Any, event: Event) -> str:
+        """Who did it, in the record's history."""
+        return describe_actor(event)
 
     def page_context(self, row: Any) -> dict[str, Any]:
         """More for the record's template."""

@@ -14,17 +14,19 @@ from sqlalchemy.orm import joinedload
 
 from backoffice.desk import reading, unlocked_workspace_id
 from backoffice.grid.cells import badge, cell, link_to, record_url
-from backoffice.grid.filters import Condition, Filter, by_case, by_date, titles_of
+from backoffice.grid.filters import Condition, Filter, by_case, by_date
 from backoffice.grid.operations import Operation, mail_switches
 from backoffice.grid.view import WorkspaceView
 from config.web.cookies import viewer
 from config.web.forms import Form, limited
 from config.web.portal.files import serve
+from models.events import ActorKind, Event
 from models.portal import (
     REVIEW_MOVES,
     Document,
     Download,
     FolderName,
+    Organization,
     Project,
     RejectionReason,
     Review,
@@ -58,7 +60,7 @@ class RejectForm(Form):
         "Reason",
         RejectionReason,
         optional=True,
-        description="Optional. Its uploader reads this beside the request that it answered, and by mail if that is on.",
+        description="Optional. Its uploader reads this on the project's page, without the file's name.",
         render_kw={"rows": 3},
     )
 
@@ -102,8 +104,19 @@ def _download_link(document: Document) -> Markup | None:
         return None
     url, size = url_for("documents.download_view", record_id=document.id), do_filesizeformat(document.size, binary=True)
     return Markup('<a href="{}">Download<span class="unseen"> {}</span></a> <span class="hint">{}</span>').format(
-        url, document, size
+        url, document, size.replace(" ", "\N{NO-BREAK SPACE}")
     )
+
+
+def project_cell(project: Project) -> Markup:
+    """Two clients' projects often have the same title."""
+    return link_to(project) + Markup('<br><span class="hint text">{}</span>').format(project.organization)
+
+
+def _project_options() -> list[tuple[str, str]]:
+    projects = portal.visible_projects(reading(), viewer().actor).options(joinedload(Project.organization))
+    named = [(str(each.id), f"{each.organization}: {each}") for each in reading().session.scalars(projects)]
+    return sorted(named, key=lambda option: option[1].casefold())
 
 
 def _review(action: Review, explains: str, done: str, *, bulk: bool = True, **options: Any) -> Operation:
@@ -137,7 +150,7 @@ RECONCILE = Operation(
     when=lambda document: document.settle_after <= reading().now if document.settle_after else document.problem,
     goes_to=record_url,
 )
-BY_PROJECT = Filter("project", "Project", lambda value: Document.project_id == UUID(value), lambda: titles_of(Project))
+BY_PROJECT = Filter("project", "Project", lambda value: Document.project_id == UUID(value), _project_options)
 
 
 class DocumentView(WorkspaceView):
@@ -145,7 +158,7 @@ class DocumentView(WorkspaceView):
     title = "Documents"
     intro = "Every file in every project. Withdrawing hides one; only permanent deletion removes it."
     empty = "Upload a file on a project's page, or ask a client for one."
-    search_hint = "File, folder or project"
+    search_hint = "File, folder, project or organization"
     details_template = "portal/document.html"
     unlisted: Condition = Document.storage_state.in_([StorageState.FAILED, StorageState.DELETED])
 
@@ -164,16 +177,12 @@ class DocumentView(WorkspaceView):
         "checksum": "SHA-256",
         "settle_after": "Can be settled from",
     }
-    column_searchable_list = ("name", "folder", "project.title")
+    column_searchable_list = ("name", "folder", "project.title", "project.organization.name")
     column_formatters = {
         "state": cell(state_badge),
         "trouble": cell(_trouble),
         "file": cell(_download_link),
-        "where": cell(
-            lambda row: (
-                link_to(row.project) + Markup('<br><span class="hint text">{}</span>').format(row.project.organization)
-            )
-        ),
+        "where": cell(lambda row: project_cell(row.project)),
         "organization": cell(lambda row: link_to(row.project.organization)),
         "uploader": cell(lambda row: Markup('<span class="text">{}</span>').format(row.client or row.member)),
         "checksum": cell(lambda row: Markup("<code>{}</code>").format(row.sha256.hex())),
@@ -196,6 +205,7 @@ class DocumentView(WorkspaceView):
         joinedload(Document.project).joinedload(Project.organization),
         joinedload(Document.client),
         joinedload(Document.member),
+        joinedload(Document.request),
     )
     operations: Sequence[Operation] = (
         RECONCILE,
@@ -219,7 +229,7 @@ class DocumentView(WorkspaceView):
             "Delete permanently",
             portal.start_deletion,
             "Its bytes are removed from the file store for good. Its name and history stay, and so do your backups.",
-            "The file is hidden from everyone. Its state says whether the file store has confirmed the deletion.",
+            "The file is gone for everyone. Until the file store confirms that, its state is “Being deleted”.",
             form=DeleteForm,
             through=portal.delete_permanently,
             when=_is_ready,
@@ -237,7 +247,11 @@ class DocumentView(WorkspaceView):
         return f"{row} ({row.project}, {row.project.organization})"
 
     def flags(self, row: Document) -> str:
-        return Markup(' <span class="hint text">in {}</span>').format(row.folder) if row.folder else ""
+        notes = [f"{word} {name}" for word, name in (("for", row.request), ("in", row.folder)) if name]
+        return Markup(' <span class="hint text">{}</span>').format(", ".join(notes)) if notes else ""
+
+    def describe_actor(self, row: Document, event: Event) -> str:
+        return str(row.client) if event.actor_kind == ActorKind.RECIPIENT else super().describe_actor(row, event)
 
     def why_skipped(self, row: Document) -> str:
         return state_badge(row).striptags().lower()
@@ -287,13 +301,21 @@ class ReviewView(DocumentList):
 class AttentionView(DocumentList):
     title = "Needs attention"
     path, endpoint_name = "needs-attention", "attention"
-    intro = "Uploads and deletions that the file store has not confirmed, and damaged files."
-    empty = "The database and the file store agree."
+    empty = "Nothing needs attention in any active organization."
+    troubled = Document.problem.is_not(None) | (Document.settle_after <= sa.func.now())
     column_list = ("name", "where", "state", "trouble", "settle_after")
     operations = (RECONCILE,)
 
+    @property
+    def intro(self) -> str:  # type: ignore[override]
+        theirs = reading().select(Document).where(self.troubled).with_only_columns(Document.org_id)
+        closed = reading().select(Organization).where(~Organization.active, Organization.id.in_(theirs))
+        names = ", ".join(map(str, reading().session.scalars(closed.order_by(Organization.name))))
+        hidden = f" There are more in deactivated organizations, to see once they are reactivated: {names}."
+        return "Uploads and deletions that the file store has not confirmed, and damaged files." + (names and hidden)
+
     def rows(self) -> sa.Select[Document]:
-        return super().rows().where(Document.problem.is_not(None) | (Document.settle_after <= reading().now))
+        return super().rows().where(self.troubled)
 
 
 class DownloadView(WorkspaceView):
@@ -310,7 +332,7 @@ class DownloadView(WorkspaceView):
     column_searchable_list = ("document.name", "client.email", "member.email_key")
     column_formatters = {
         "file": cell(lambda row: link_to(row.document)),
-        "project": cell(lambda row: link_to(row.document.project)),
+        "project": cell(lambda row: project_cell(row.document.project)),
         "who": cell(lambda row: link_to(row.client) if row.client else f"{row.member} (staff)"),
     }
     filters = (
@@ -318,7 +340,11 @@ class DownloadView(WorkspaceView):
         *by_date(Download.created_at),
     )
     loads = (
-        joinedload(Download.document).joinedload(Document.project),
+        joinedload(Download.document).joinedload(Document.project).joinedload(Project.organization),
         joinedload(Download.client),
         joinedload(Download.member),
     )
+
+    def rows(self) -> sa.Select[Download]:
+        documents = portal.visible_documents(reading(), viewer().actor).with_only_columns(Document.id)
+        return super().rows().where(Download.document_id.in_(documents))

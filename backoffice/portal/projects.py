@@ -8,14 +8,15 @@ import wtforms
 from flask import g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_admin import expose
+from markupsafe import Markup
 from sqlalchemy.orm import joinedload
 
 from backoffice.desk import reading, unlocked_workspace_id
-from backoffice.grid.cells import badge, cell, label_of, record_url
+from backoffice.grid.cells import badge, cell, label_of, link_to, record_url
 from backoffice.grid.filters import Filter, by_case, by_code, titles_of
 from backoffice.grid.operations import Operation, at_revision
 from backoffice.grid.view import WorkspaceView
-from backoffice.portal.documents import DocumentView, folder_field, state_badge
+from backoffice.portal.documents import DocumentView, folder_field, project_cell, state_badge
 from config.web.access import takes_file
 from config.web.cookies import viewer
 from config.web.forms import Checkbox, Form, RevisionForm, email_field, limited
@@ -99,6 +100,12 @@ def request_badge(asked: FileRequest) -> str:
     return badge(label_of(asked.state), {"open": "warn", "answered": "info", "fulfilled": "good"}.get(asked.state, ""))
 
 
+def _answers(asked: FileRequest) -> Markup | None:
+    answers = reading().select(Document).filter_by(request_id=asked.id).order_by(Document.created_at)
+    lines = [link_to(each) + " " + state_badge(each) for each in reading().session.scalars(answers)]
+    return Markup("<br>").join(lines) or None
+
+
 class ProjectView(WorkspaceView):
     model = Project
     title = "Projects"
@@ -154,6 +161,9 @@ class ProjectView(WorkspaceView):
     def rows(self) -> sa.Select[Project]:
         return portal.visible_projects(reading(), viewer().actor)
 
+    def describe(self, row: Project) -> str:
+        return f"{row} ({row.organization})"
+
     def history_about(self, row: Project) -> None:
         return None  # its page has the status history
 
@@ -191,13 +201,17 @@ class RequestView(WorkspaceView):
     title = "File requests"
     intro = "What you have asked clients to send. A rejected answer opens its request again."
     empty = "Open a project, and request a file."
-    search_hint = "Request or project"
+    search_hint = "Request, project or organization"
 
     column_list = ("title", "project", "state", "created_at")
-    column_details_list = ("project", "state", "note", "folder", "created_at")
+    column_details_list = ("project", "state", "note", "folder", "answers", "created_at")
     column_labels = {"title": "Request", "created_at": "Asked"}
-    column_searchable_list = ("title", "project.title")
-    column_formatters = {"state": cell(request_badge)}
+    column_searchable_list = ("title", "project.title", "project.organization.name")
+    column_formatters = {
+        "state": cell(request_badge),
+        "project": cell(lambda asked: project_cell(asked.project)),
+        "answers": cell(_answers),
+    }
     filters = (
         by_case(
             "state",
@@ -208,7 +222,7 @@ class RequestView(WorkspaceView):
             withdrawn=FileRequest.outcome == RequestOutcome.WITHDRAWN,
         ),
     )
-    loads = (joinedload(FileRequest.project),)
+    loads = (joinedload(FileRequest.project).joinedload(Project.organization),)
     operations = (
         Operation(
             "Withdraw",
@@ -216,6 +230,13 @@ class RequestView(WorkspaceView):
             "The client no longer sees it. Any answer stays in the review queue.",
             "The request is withdrawn.",
             when=lambda asked: not asked.outcome,
+        ),
+        Operation(
+            "Ask again",
+            portal.reopen_request,
+            "The client sees the request again. Earlier answers stay as they are.",
+            "The request is open again.",
+            when=lambda asked: bool(asked.outcome),
         ),
     )
 

@@ -8,7 +8,7 @@ from flask import Flask, Response, jsonify
 from flask_babel import Babel, get_locale
 
 from config.installation import Installation
-from config.web import brand, errors, gate, headers, times
+from config.web import brand, errors, gate, headers, multipart, times
 from config.web.access import Routes, anyone
 from config.web.context import WebSide, foyer
 from config.web.cookies import csrf_token
@@ -74,6 +74,7 @@ def create_base_app(
     app.jinja_env.filters.update(
         moment=times.moment, clock=times.clock, day=times.day_text, span=times.span_text, number="{:,}".format
     )
+    multipart.install()
     app.before_request(gate.admit)
     app.after_request(headers.secure)
     errors.register(app)

@@ -12,9 +12,10 @@ from sqlalchemy.orm import selectinload
 
 from config.web.access import Family
 from config.web.api import Body, Instant, Json, ListQuery, show
-from models.booking import BookableService, Booking, BookingChange, BookingStatus, Slot
+from models.booking import BookableService, Booking, BookingAnswer, BookingChange, BookingStatus, NoticeChannel, Slot
 from models.limits import Revision
 from models.mail import Message, MessageKind
+from models.people import PersonName
 from models.workspaces import Workspace
 from services.booking.local_times import YEARS
 from services.receipts import KeyText
@@ -40,6 +41,15 @@ class RangeQuery(ListQuery):
 
     def edges(self) -> tuple[Any, Any]:
         return self.since, self.until
+
+
+class NewBooking(Body):
+    slot_id: UUID
+    expected_slot_revision: Revision = Field(alias="expectedSlotVersion")
+    channel: NoticeChannel = Field(alias="notificationChannel")
+    request_key: KeyText
+    answer: BookingAnswer | None = None
+    name: PersonName | None = None
 
 
 class Cancellation(Body):

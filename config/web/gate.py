@@ -31,7 +31,9 @@ def admit() -> None:
     writes = request.method not in ("GET", "HEAD")
     limits_for = getattr(current_app.view_functions[request.endpoint], "limits_for", None)
     is_upload = limits_for is not None and request.mimetype == "multipart/form-data"
-    if writes and not is_upload:
+    if not writes:
+        request.max_content_length = 0  # a page that looks at the form must not start reading a body
+    elif not is_upload:
         _read_body()
         g.body_is_ours = request.headers.get("Origin") == origin_of(web_side().url)
     if access.signed_in:
@@ -93,8 +95,10 @@ def _read_upload(limits: Limits) -> None:
     """The file goes to a temporary one, a piece at a time."""
     request.max_form_memory_size, request.max_form_parts = UPLOAD_BUFFER, UPLOAD_PARTS
     longest, sent = limits.max_bytes + UPLOAD_OVERHEAD, request.content_length or 0
+    if not request.path.startswith("/api/"):
+        longest += MOST_DRAINED  # so that a page can refuse the file inside its form, with what was typed
     if sent > longest:
-        while sent <= longest + MOST_DRAINED and request.stream.read(UPLOAD_BUFFER):
+        while sent <= limits.max_bytes + MOST_DRAINED and request.stream.read(UPLOAD_BUFFER):
             pass
         raise limits.too_large()
     request.max_content_length = longest

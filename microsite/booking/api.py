@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from flask import Response, jsonify
-from pydantic import Field
 
 from config.web.access import Routes, signed_in
 from config.web.api import Body, Json, ListQuery
@@ -14,6 +13,7 @@ from config.web.booking import (
     WITH_HISTORY,
     Cancellation,
     Move,
+    NewBooking,
     RangeQuery,
     booking_of,
     present_booking,
@@ -25,12 +25,9 @@ from config.web.context import foyer
 from config.web.cookies import viewer
 from microsite.booking.visits import own_booking, public_place
 from microsite.workspaces import chosen_workspace
-from models.booking import BookableService, Booking, BookingAnswer, BookingChange, NoticeChannel, Slot
-from models.limits import Revision
-from models.people import PersonName
+from models.booking import BookableService, Booking, BookingChange, Slot
 from services import booking, lookups
 from services.errors import Invalid
-from services.receipts import KeyText
 from services.transaction import Transaction, run
 
 T = TypeVar("T")
@@ -38,15 +35,6 @@ T = TypeVar("T")
 routes = Routes("booking_api", __name__, url_prefix="/api", family=FAMILY)
 
 BOOKING = "/me/bookings/<uuid:booking_id>"
-
-
-class NewBooking(Body):
-    slot_id: UUID
-    expected_slot_revision: Revision = Field(alias="expectedSlotVersion")
-    channel: NoticeChannel = Field(alias="notificationChannel")
-    request_key: KeyText
-    answer: BookingAnswer | None = None
-    name: PersonName | None = None
 
 
 class SlotQuery(RangeQuery):

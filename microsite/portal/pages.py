@@ -1,6 +1,7 @@
 """A client's projects, each with its status, its documents and a way to send one."""
 
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -26,6 +27,7 @@ routes = Routes("portal", __name__, url_prefix="/portal/<slug:slug>", family=FAM
 
 PROJECT = "/projects/<uuid:project_id>"
 UPDATES_SHOWN = 20
+REASON_SHOWN_FOR = timedelta(days=30)
 
 
 def _visit(slug: str, work: Callable[[Transaction], T]) -> T:
@@ -48,13 +50,31 @@ def own_projects(tx: Transaction) -> Sequence[tuple[Project, int]]:
     return [(project, count) for project, count in tx.session.execute(query.order_by(Project.updated_at.desc()))]
 
 
-def _requests(tx: Transaction, project: Project) -> list[tuple[FileRequest, Document | None]]:
-    """Those without an outcome, each with the viewer's own last answer if that was rejected."""
+def _requests(tx: Transaction, project: Project) -> dict[str, Any]:
+    """Those without an outcome, each with the viewer's latest rejected answer, and the other reasons that are news."""
     unmet = tx.select(FileRequest).filter_by(project_id=project.id, outcome=None).order_by(FileRequest.created_at)
-    mine = tx.select(Document).filter_by(project_id=project.id, account_id=viewer().account_id)
-    answers = tx.session.scalars(mine.where(Document.request_id.is_not(None)).order_by(Document.created_at))
-    last = {answer.request_id: answer if answer.visibility == Visibility.REJECTED else None for answer in answers}
-    return [(each, last.get(each.id)) for each in tx.session.scalars(unmet)]
+    query = tx.select(Document).filter_by(project_id=project.id, account_id=viewer().account_id)
+    mine = tx.session.scalars(query.order_by(Document.created_at)).all()
+    last_sent = {document.request_id: document.created_at for document in mine}
+    # A rejection is news until they send something in its place.
+    rejected = [
+        document
+        for document in mine
+        if document.visibility == Visibility.REJECTED
+        and document.reviewed_at
+        and document.reviewed_at > last_sent[document.request_id]
+    ]
+    beside = {document.request_id: document for document in rejected}
+    requests = [(each, beside.get(each.id) if each.state == "open" else None) for each in tx.session.scalars(unmet)]
+    told = [document for _, document in requests]
+    return {
+        "requests": requests,
+        "rejections": [
+            document
+            for document in rejected
+            if document.rejection_reason and document not in told and tx.now - document.updated_at < REASON_SHOWN_FOR
+        ],
+    }
 
 
 def _project_page(slug: str, project_id: UUID, upload: UploadForm) -> ResponseReturnValue:
@@ -70,7 +90,7 @@ def _project_page(slug: str, project_id: UUID, upload: UploadForm) -> ResponseRe
         return {
             "project": project,
             "organization": project.organization,
-            "requests": _requests(tx, project),
+            **_requests(tx, project),
             "folders": folders,
             "folder": folder,
             "shared": page_of(
@@ -101,6 +121,7 @@ def projects(slug: str) -> ResponseReturnValue:
 @routes.get(PROJECT)
 @signed_in
 def project(slug: str, project_id: UUID) -> ResponseReturnValue:
+    portal.bind_pending_clients(foyer(), viewer().actor)
     return _project_page(slug, project_id, UploadForm())
 
 

@@ -49,7 +49,11 @@ def identify(tx: Transaction, email: str | None, account_id: UUID | None) -> tup
 
 def verified_keys(tx: Transaction, actor: Actor) -> list[str]:
     """The email keys in this workspace that the actor holds right now. Read it after taking locks."""
-    query = sa.select(Address.email_key).filter_by(account_id=actor.require_account())
+    return keys_of(tx, actor.require_account())
+
+
+def keys_of(tx: Transaction, account_id: UUID) -> list[str]:
+    query = sa.select(Address.email_key).filter_by(account_id=account_id)
     ignore_case = tx.workspace.ignore_email_case
     return [email_key(address, ignore_case=ignore_case) for address in tx.connection.scalars(query)]
 

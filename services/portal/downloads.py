@@ -11,7 +11,7 @@ from services.actors import Actor
 from services.errors import NotFound, Unavailable
 from services.guard import acting_member
 from services.portal.access import find_document, hold_project
-from services.portal.settling import STORE_IS_AWAY, note_problem
+from services.portal.settling import STORE_IS_AWAY, note_problem, store_or_refuse
 from services.runtime import Foyer
 from services.storage import ChecksumMismatch, KeyMissing, StorageError
 from services.storage.transfers import verify
@@ -46,6 +46,7 @@ def download(
         except (ChecksumMismatch, KeyMissing) as error:
             # It may simply have been deleted meanwhile.
             run(foyer, workspace_id, _readable, actor, project_id, document_id)
+            store_or_refuse(foyer, actor)
             log.error("Document %s is not as it was stored (%s).", document.id, type(error).__name__)
             run(foyer, workspace_id, note_problem, document, StorageProblem.DAMAGED)
             raise Unavailable(
@@ -54,6 +55,8 @@ def download(
         except StorageError as error:
             log.warning("Document %s could not be read (%s).", document.id, type(error).__name__)
             raise Unavailable(STORE_IS_AWAY) from error
+        if document.problem == StorageProblem.DAMAGED:
+            run(foyer, workspace_id, note_problem, document, None)
         run(foyer, workspace_id, _hand_over, actor, project_id, document_id, counts=counts)
         copy.seek(0)
         unless_handed_over.pop_all()

@@ -18,6 +18,11 @@ def spelled_as_before(tx: Transaction, project_id: UUID, name: str | None) -> st
     """So that "invoices" does not start a second folder beside "Invoices"."""
     if name is None:
         return None
-    documents = tx.select(Document).filter_by(project_id=project_id)
-    existing = tx.once((spelled_as_before, project_id), lambda: count_by_folder(tx, documents))
+    filed = tx.select(Document).filter_by(project_id=project_id, storage_state=StorageState.READY)
+    query = filed.where(Document.folder.is_not(None)).with_only_columns(Document.id, Document.folder)
+    # Without the documents being moved, so that moving them all can correct the capitals.
+    existing = tx.once(
+        (spelled_as_before, project_id),
+        lambda: {str(folder) for document_id, folder in tx.connection.execute(query) if not tx.holds(document_id)},
+    )
     return next((each for each in existing if each.casefold() == name.casefold()), name)

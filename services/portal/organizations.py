@@ -1,5 +1,6 @@
 """Client organizations, and who belongs to them."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -66,6 +67,11 @@ def lock_person_at(tx: Transaction, address: str) -> tuple[UUID, str]:
     return lock_person(tx, address, key), key
 
 
+def _holder_of(tx: Transaction, key: str, account_ids: Iterable[UUID | None]) -> UUID | None:
+    """By the workspace's rule on letter case, which an account's own addresses do not follow."""
+    return next((each for each in account_ids if each and key in accounts.keys_of(tx, each)), None)
+
+
 @guarded(OWNERS)
 def add_client(
     tx: Transaction,
@@ -80,12 +86,13 @@ def add_client(
     address, account_id = accounts.identify(tx, email, account_id)
     person_id, key = lock_person_at(tx, address)
     organization = lock_active_organization(tx, org_id)
-    if account_id and any(
-        each.account_id == account_id and each.role == Role.OWNER for each in active_staff(tx).values()
-    ):
+    owners = (each.account_id for each in active_staff(tx).values() if each.role == Role.OWNER)
+    if _holder_of(tx, key, owners):
         raise Conflict(
             message := "This is an owner, who cannot also be a client.", code="is_owner", fields={"email": message}
         )
+    members = tx.select(Client).filter_by(org_id=org_id).with_only_columns(Client.account_id)
+    account_id = account_id or _holder_of(tx, key, tx.connection.scalars(members).all())
     same = Client.account_id.in_([account_id]) | (Client.account_id.is_(None) & (Client.email_key == key))
     client = min(
         tx.lock_where(Client, Client.org_id == org_id, same), key=lambda each: each.account_id is None, default=None
@@ -110,6 +117,10 @@ def remove_client(tx: Transaction, actor: Actor, *, client_id: UUID) -> Client:
     client = tx.lock(Client, client_id)
     if not client.active:
         raise Conflict("This person has already been removed.", code="wrong_state")
-    client.active = False
-    record(tx, actor, EventKind.CLIENT_REMOVED, client, org_id=client.org_id)
+    # An invitation to another of their addresses would let them straight back in.
+    theirs = Client.email_key.in_(accounts.keys_of(tx, client.account_id) if client.account_id else [])
+    invited = tx.lock_where(Client, Client.org_id == client.org_id, Client.account_id.is_(None) & Client.active, theirs)
+    for each in (client, *invited):
+        each.active = False
+        record(tx, actor, EventKind.CLIENT_REMOVED, each, org_id=client.org_id)
     return client

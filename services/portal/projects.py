@@ -140,3 +140,15 @@ def withdraw_request(tx: Transaction, actor: Actor, *, request_id: UUID) -> File
     request.outcome = RequestOutcome.WITHDRAWN
     record(tx, actor, EventKind.REQUEST_WITHDRAWN, request)
     return request
+
+
+@guarded(DESK)
+def reopen_request(tx: Transaction, actor: Actor, *, request_id: UUID) -> FileRequest:
+    project, _ = hold_project(tx, actor, tx.get(FileRequest, request_id).project_id)
+    request = tx.lock(FileRequest, request_id)
+    if not request.outcome:
+        raise Conflict("This request is still open.", code="wrong_state")
+    request.outcome = None
+    record(tx, actor, EventKind.FILE_REQUESTED, request)
+    tell_clients(tx, project, MessageKind.PORTAL_REQUEST, request=request.title, note=request.note)
+    return request

@@ -50,9 +50,10 @@ def review_document(
         raise Conflict(f"You cannot {action} this file: it is {now}.", code="stale_review")
     move(tx, actor, document, _EVENTS[action], visibility=after)
     document.reviewed_at, document.rejection_reason = tx.now, reason
-    if action == Review.APPROVE and document.request_id:
+    if action in (Review.APPROVE, Review.REJECT) and document.request_id:
         request = tx.lock(FileRequest, document.request_id)
-        request.outcome = request.outcome or RequestOutcome.FULFILLED
+        if request.outcome != RequestOutcome.WITHDRAWN:
+            request.outcome = RequestOutcome.FULFILLED if action == Review.APPROVE else None
     if action == Review.REJECT:
         tell_of_rejection(tx, document)
     elif after == Visibility.SHARED:

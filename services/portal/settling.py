@@ -147,8 +147,7 @@ def _check_again(foyer: Foyer, store: Storage, document: Document) -> Document:
     return run(foyer, document.workspace_id, note_problem, document, None)
 
 
-def _settle(foyer: Foyer, actor: Actor, document: Document) -> Document:
-    store = own_store(foyer)
+def _settle(foyer: Foyer, store: Storage, actor: Actor, document: Document) -> Document:
     if document.storage_state == StorageState.UPLOADING:
         return _settle_upload(foyer, store, actor, document)
     if document.storage_state == StorageState.DELETING:
@@ -174,8 +173,9 @@ def unsettled(tx: Transaction, actor: Actor, *, document_id: UUID) -> Document:
 
 
 def reconcile(foyer: Foyer, workspace_id: UUID, actor: Actor, *, document_id: UUID) -> Document:
+    document = run(foyer, workspace_id, unsettled, actor, document_id=document_id)
     try:
-        return _settle(foyer, actor, run(foyer, workspace_id, unsettled, actor, document_id=document_id))
+        return _settle(foyer, own_store(foyer), actor, document)
     except StorageError as error:
         raise _refusal(error, actor) from error
 
@@ -192,8 +192,11 @@ def _take_turn(tx: Transaction, document_id: UUID) -> Document | None:
 def settle_overdue(foyer: Foyer) -> None:
     for workspace_id, document_id in lookups.documents_to_settle(foyer, SWEPT_AT_ONCE):
         try:
-            if document := run(foyer, workspace_id, _take_turn, document_id):
-                _settle(foyer, SYSTEM, document)
-        except StorageError as error:
-            _refusal(error, SYSTEM)
+            store = store_or_refuse(foyer, SYSTEM)
+        except Unavailable:
             return
+        try:
+            if document := run(foyer, workspace_id, _take_turn, document_id):
+                _settle(foyer, store, SYSTEM, document)
+        except StorageError as error:
+            log.warning("Document %s could not be settled (%s).", document_id, type(error).__name__)

@@ -62,7 +62,11 @@ class Person:
             if folder := os.environ.get("SCREENSHOTS"):
                 self.page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True, caret="initial")
             assert not self.page.evaluate(SCROLLS_SIDEWAYS), f"{name} overflows at {label} width"
-            violations = Axe().run(self.page, options={**WCAG, "preload": False}).response["violations"]
+            violations = (
+                Axe()
+                .run(self.page, options={**WCAG, "preload": False, "resultTypes": ["violations"]})
+                .response["violations"]
+            )
             found = [(rule["id"], [node["html"] for node in rule["nodes"][:3]]) for rule in violations]
             assert not found, f"{name} at {label} width"
 

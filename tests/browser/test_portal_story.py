@@ -70,7 +70,10 @@ def test_from_a_new_client_to_a_reviewed_withdrawn_and_deleted_file(foyer, new_p
         "**/documents", lambda route: (route.fetch(post_data=route.request.post_data_buffer), route.abort()), times=1
     )
     ann.page.evaluate(DROP, [".drop", "notes.txt"])
+    choose(ann, "diary.pdf")
+    ann.press("Remove: diary.pdf")
     choose(ann, "photo.heic", media_type="image/heic")
+    ann.page.get_by_label("Your signed contract").check()
     ann.press("Upload")
     ann.looks_at("portal-upload-trouble", "Trying again is safe")
     ann.sees("Not one of these kinds")
@@ -99,7 +102,6 @@ def test_from_a_new_client_to_a_reviewed_withdrawn_and_deleted_file(foyer, new_p
     bob.press("Upload")
     bob.sees("larger than the limit of 5 MiB")
     bob.was_refused(413)
-    bob.page.go_back()
     choose(bob, "plain.pdf")
     bob.press("Upload")
     bob.sees("will review what you have sent")

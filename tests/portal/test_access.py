@@ -6,6 +6,7 @@ import pytest
 
 from models.workspaces import Role
 from services import portal
+from services.errors import Conflict
 from tests.support.clientele import PDF, AtTheOffice, Clientele, file_body
 from tests.support.diary import outcome
 from tests.support.processes import code_in
@@ -210,3 +211,27 @@ def test_no_answer_holds_an_object_key_or_tells_a_client_about_others(world, alp
     )
     assert (key != str(document.id), key in theirs + ours) == (True, False)
     assert not any(word in theirs for word in ("bob@", str(bob.account_id), "owner@"))
+
+
+def test_removal_also_ends_an_invitation_to_the_members_other_address(world, alpha, ann):
+    alpha.call(portal.add_client, org_id=alpha.org.id, email="ann@work.example")
+    member = world.sql("SELECT id, account_id FROM clients WHERE account_id IS NOT NULL")[0]
+    world.sql(
+        "INSERT INTO addresses (id, created_at, account_id, email_key, is_primary)"
+        " VALUES (gen_random_uuid(), now(), %s, 'ann@work.example', false)",
+        member.account_id,
+    )
+    alpha.call(portal.remove_client, client_id=member.id)
+    assert (ann.open(alpha.page).status, world.count("clients WHERE active")) == (403, 0)
+
+
+def test_where_case_is_ignored_other_capitals_name_the_same_member_or_owner(world):
+    relaxed = Clientele(world.workspace("relaxed", ignore_email_case=True))
+    relaxed.member("ann@example.com")
+    for email, code in (("Ann@example.com", "already_member"), ("Owner@relaxed.example", "is_owner")):
+        with pytest.raises(Conflict) as refusal:
+            relaxed.call(portal.add_client, org_id=relaxed.org.id, email=email)
+        assert refusal.value.code == code
+    bob = world.client("bob@example.com")
+    relaxed.call(portal.add_client, org_id=relaxed.org.id, email="Bob@example.com")
+    assert bob.open(relaxed.page).status == 200

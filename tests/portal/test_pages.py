@@ -36,7 +36,7 @@ def test_the_plain_form_shows_the_limits_first_names_a_refusal_and_uploads_once(
     page = ann.open(alpha.page)
     assert "PDF, PNG, TXT, up to 5 MiB each" in page.text
     refused = page.press("Upload", file=chosen(b"<html>"))
-    assert (refused.status, refused.texts(".upload .note")) == (
+    assert (refused.status, refused.texts(".upload [role=alert]")) == (
         415,
         ["This is not a PDF file, though its name ends in .pdf."],
     )
@@ -50,6 +50,7 @@ def test_the_plain_form_keeps_its_key_while_the_first_attempt_might_count(world,
     wire.next["PUT"].append(fault)
     page = ann.open(alpha.page).press("Upload", file=chosen()).press("Upload", file=chosen())
     assert (page.status, "cannot tell yet" in page.text, world.count("documents")) == (202, True, 1)
+    page = page.press("Upload", file=chosen(b"the wrong file"))
     world.advance(minutes=7)
     portal.settle_overdue(world.foyer)
     for _ in range(rows):
@@ -63,7 +64,7 @@ def test_a_request_is_answered_reopened_by_a_rejection_and_met_by_an_approval(wo
     assert "1 file requested" in ann.open("/").text
     assert (
         "Signed contract Waiting for review"
-        in ann.open(alpha.page).press("Upload", file=chosen(name="unsigned.pdf")).text
+        in ann.open(alpha.page).follow("Send it").press("Upload", file=chosen(name="unsigned.pdf")).text
     )
     owner.open(f"{APP}/review/").follow("Reject").press("Reject", reason="It is not signed.")
     anns, bobs = ann.open(alpha.page), bob.open(alpha.page)
@@ -89,8 +90,9 @@ def test_a_request_stays_answered_while_any_answer_waits_and_takes_none_from_ano
 
 def test_clients_see_a_folder_only_once_it_holds_something_shared(alpha, ann, owner):
     owner.open(f"{APP}/projects/{alpha.project.id}").press("Upload", file=chosen(), folder="Dispute")
-    first, second = alpha.shared(folder="Invoices"), alpha.shared(name="second.pdf")
-    tick(owner, "documents", "Move to folder", [first, second]).press("Move to folder", folder=" invoices ")
+    alpha.shared(folder="Invoices")
+    second = alpha.shared(name="second.pdf")
+    tick(owner, "documents", "Move to folder", [second]).press("Move to folder", folder=" invoices ")
     page = ann.open(alpha.page)
     assert (page.texts("#documents li"), "Dispute" in str(ann.open(f"{alpha.page}?folder=Dispute").html.main)) == (
         ["Invoices 2 files"],
@@ -98,6 +100,58 @@ def test_clients_see_a_folder_only_once_it_holds_something_shared(alpha, ann, ow
     )
     page.follow("Invoices").press("Upload", file=chosen(name="mine.pdf"))
     assert alpha.world.value("SELECT folder FROM documents WHERE name = 'mine.pdf'") == "Invoices"
+
+
+def test_moving_all_of_a_folder_corrects_its_capitals(alpha, owner):
+    files = [alpha.shared(folder="invoices") for _ in range(2)]
+    tick(owner, "documents", "Move to folder", files).press("Move to folder", folder="Invoices")
+    assert {alpha.fresh(each).folder for each in files} == {"Invoices"}
+
+
+def test_a_repeated_upload_does_not_tell_a_client_where_staff_have_filed_it(alpha, ann):
+    body = file_body()
+    document_id = UUID(ann.post(alpha.files, **body).json["id"])
+    alpha.call(portal.file_document, document_id=document_id, folder="Dispute")
+    assert [each["folder"] for each in (ann.post(alpha.files, **body).json, *ann.get(alpha.files).json["items"])] == [
+        None
+    ] * 2
+
+
+def test_the_plain_form_keeps_its_folder_beside_a_file_that_is_too_large_and_takes_a_blank_one(world, alpha, owner):
+    page = owner.open(f"{APP}/projects/{alpha.project.id}").press(
+        "Upload", file=chosen(PDF.ljust(6 * 2**20)), folder="Plans"
+    )
+    assert (page.status, page.value("folder"), "limit of 5 MiB" in page.text) == (413, "Plans", True)
+    page.press("Upload", file=chosen(), folder=" ")
+    assert world.sql("SELECT folder FROM documents") == [(None,)]
+
+
+def test_no_request_is_answered_unless_the_client_picks_it(alpha, ann):
+    alpha.call(portal.request_file, project_id=alpha.project.id, title="Receipts")
+    assert ann.open(alpha.page).html.select("[name=requestId][checked]") == []
+
+
+@pytest.mark.parametrize("order", [("approve", "reject"), ("reject", "approve")])
+def test_the_uploader_reads_why_one_of_two_answers_was_rejected_until_they_send_another(
+    world, alpha, ann, owner, order
+):
+    actor, asked = world.account(ANN), alpha.call(portal.request_file, project_id=alpha.project.id, title="Statements")
+    for answer, action in [(alpha.upload(actor, request_id=asked.id), action) for action in order]:
+        alpha.review(answer, action, reason="Page 2 is missing." if action == "reject" else None)
+    page = ann.open(alpha.page)
+    assert (page.text.count("Page 2 is missing."), "Send it" in page.text) == (1, order[-1] == "reject")
+    alpha.upload(actor, request_id=asked.id)
+    assert "Page 2" not in ann.open(alpha.page).text
+    assert "for Statements" in owner.open(f"{APP}/review/?search=Alpha Ltd").text
+
+
+def test_a_met_request_lists_its_answers_and_can_be_asked_again(world, alpha, ann, owner):
+    asked = alpha.call(portal.request_file, project_id=alpha.project.id, title="Receipts")
+    alpha.review(alpha.upload(world.account(ANN), request_id=asked.id), "approve")
+    page = owner.open(f"{APP}/file-requests/{asked.id}")
+    assert f"Stored {ANN}" in page.follow("statement.pdf").text
+    page.follow("Ask again").press("Ask again")
+    assert "Send it" in ann.open(alpha.page).text
 
 
 def test_one_queue_spans_projects_and_ticked_rows_take_a_fixed_number_of_queries(world, alpha, bravo, owner):

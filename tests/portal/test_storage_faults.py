@@ -280,3 +280,29 @@ def test_the_operator_can_claim_a_store(world, base_settings, alpha, deploy):
     foyer = deploy(**{name: base_settings[name] for name in ("database_url", "secret_key", "data_dir")})
     assert "marked as this installation's" in foyer.command("storage", "claim", "--yes").stdout
     assert alpha.upload().storage_state == "ready"
+
+
+def test_a_store_that_is_not_mounted_marks_no_file_as_damaged(world, alpha, ann, monkeypatch, tmp_path):
+    document = alpha.shared()
+    monkeypatch.setitem(vars(world.foyer), "files", FolderStorage(tmp_path))
+    assert (ann.get(alpha.url(document, "/download")).status_code, alpha.fresh(document).problem) == (503, None)
+
+
+def test_damage_is_listed_even_for_a_deactivated_organization_and_ends_with_a_good_download(world, alpha, ann, owner):
+    document = alpha.shared()
+    ann.get(alpha.url(document, "/download"))
+    overwrite(world.foyer.files, document.object_key, PDF.upper())
+    ann.get(alpha.url(document, "/download"))
+    alpha.call(portal.update_organization, org_id=alpha.org.id, active=False)
+    assert "reactivated: Alpha Ltd" in owner.open(ATTENTION).text
+    assert "statement.pdf" not in owner.open("/app/acme/downloads/").text
+    alpha.call(portal.update_organization, org_id=alpha.org.id, active=True)
+    overwrite(world.foyer.files, document.object_key, PDF)
+    assert (ann.get(alpha.url(document, "/download")).data, alpha.fresh(document).problem) == (PDF, None)
+
+
+def test_one_deletion_that_fails_holds_up_no_other(world, alpha, wire):
+    documents = [alpha.call(portal.start_deletion, document_id=alpha.upload().id) for _ in range(3)]
+    wire.next["DELETE"].append(fail)
+    portal.settle_overdue(world.foyer)
+    assert [alpha.fresh(each).storage_state for each in documents] == ["deleting", "deleted", "deleted"]

@@ -1,11 +1,12 @@
 """A real PostgreSQL for each test process, a fresh database for each test, and a clock that tests can move."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
 import psycopg
 
 from config.database import connection_options, create_engine, migrate
-from config.postgres.server import EmbeddedPostgres
+from config.postgres.server import _OPTIONS, EmbeddedPostgres
 from config.settings import default_cache_dir
 
 # These shadow the built-in functions through the search path, so the product has no hook for tests.
@@ -56,7 +57,10 @@ def running_cluster(folder):
     cluster = Cluster(server)
     with server.running():
         cluster.as_superuser("ALTER SYSTEM SET max_connections = 260")
-    with server.running():
+    with ExitStack() as stack:
+        # Copying a database for each test would otherwise wait for the disk. Tests of crashes start their own servers.
+        with patch.dict(_OPTIONS, fsync="off"):
+            stack.enter_context(server.running())
         cluster.recreate("migrated")
         with cluster.engine("migrated") as engine:
             migrate(engine)

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import procrastinate
 import psycopg
+from jinja2 import MemcachedBytecodeCache
 from psycopg.rows import namedtuple_row
 
 from backoffice.app import create_app as create_office
@@ -26,9 +27,22 @@ from tests.support.processes import read_mail
 OFF = {"embed_origins": [], "track_source": False, "bot_check": BotCheck.OFF}
 
 
+class CompiledTemplates(dict):
+    """Shared by every app that a test builds, as compiling them takes longer than most tests."""
+
+    def set(self, key, bytecode):
+        self[key] = bytecode
+
+
+COMPILED_TEMPLATES = CompiledTemplates()
+
+
 def build_apps(installation):
     foyer = installation.foyer
-    return {foyer.site_url: create_site(installation), foyer.office_url: create_office(installation)}
+    apps = {foyer.site_url: create_site(installation), foyer.office_url: create_office(installation)}
+    for app in apps.values():
+        app.jinja_env.bytecode_cache = MemcachedBytecodeCache(COMPILED_TEMPLATES, prefix=app.name)
+    return apps
 
 
 class World:

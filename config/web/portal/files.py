@@ -51,7 +51,7 @@ def receive(workspace_id: UUID, project_id: UUID) -> portal.Uploaded:
     """The gate has read the body, within the workspace's limit, into a temporary file."""
     file = _only_file()
     try:
-        fields = UploadFields.model_validate({k: v for k, v in request.form.items() if v and k != "csrf_token"})
+        fields = UploadFields.model_validate({k: v for k, v in request.form.items() if v.strip() and k != "csrf_token"})
     except ValidationError as error:
         raise Invalid.from_validation(error) from None
     sent: dict[str, Any] = {"name": file.filename or "", "declared_type": file.mimetype}
@@ -77,7 +77,7 @@ class UploadForm:
             self.problem, self.status = _(" ".join(refusal.fields.values()) or refusal.message), status_of(refusal)
             if refusal.code in ("key_reused", "upload_failed"):
                 self.problem = _("That file was not stored. Please choose it and send it again.")
-            elif isinstance(refusal, Unavailable):
+            elif "idempotencyKey" not in refusal.fields:
                 self.key = request.form.get("idempotencyKey", self.key)
             return False
         if state == StorageState.UPLOADING:

@@ -3,7 +3,7 @@
 from config.web.api import Json, show
 from config.web.cookies import viewer
 from models.events import ActorKind, Event
-from models.portal import Client, Document, FileRequest, Organization, Project, StatusUpdate
+from models.portal import Client, Document, FileRequest, Organization, Project, StatusUpdate, Visibility
 
 
 def organization(found: Organization) -> Json:
@@ -35,7 +35,7 @@ def document(found: Document) -> Json:
         mine=found.account_id == viewer().account_id,
     )
     if viewer().actor.kind != ActorKind.STAFF:
-        return shown
+        return shown if found.visibility == Visibility.SHARED else shown | {"folder": None}
     return shown | show(found, "reviewed_at", "rejection_reason", "problem", uploaded_by=found.account_id)
 
 
