@@ -31,6 +31,7 @@ from backoffice.waitlist.content import AssetView, ContentView, NoticeView
 from backoffice.waitlist.entries import EntryView
 from backoffice.waitlist.invitations import GrantView, InvitationView
 from backoffice.waitlist.programs import ProgramView
+from backoffice.webhooks import DeliveryView, WebhookView
 from backoffice.workspaces import api as members_api
 from backoffice.workspaces.members import MemberView
 from backoffice.workspaces.settings import SettingsView
@@ -65,6 +66,7 @@ AREAS = {
     ),
     "Waitlist": (ProgramView, EntryView, InvitationView, GrantView, NoticeView, ContentView, AssetView),
     "Mail": (MessageView, StoppedAddressView, WordingView),
+    "Integrations": (WebhookView, DeliveryView),
     "Records": (PersonView, HistoryView),
     "Workspace": (MemberView, SettingsView),
 }

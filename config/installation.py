@@ -122,5 +122,6 @@ def open_installation(settings: Settings) -> Iterator[Installation]:
             mail_from=settings.mail_from or PLACEHOLDER_SENDER,
             sign_in_mails_per_hour=settings.sign_in_mails_per_hour,
             turnstile=_turnstile(settings),
+            webhook_networks=tuple(settings.webhook_networks),
         )
         yield Installation(settings, foyer, options, postgres)

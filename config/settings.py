@@ -99,6 +99,7 @@ def default_cache_dir() -> Path:
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 Ascii = Annotated[str, AfterValidator(_ascii)]
 Listen = Annotated[str, AfterValidator(_listen_address)]
+Networks = Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
@@ -127,7 +128,8 @@ class Settings(BaseSettings):
     database_prepared_statements: bool | None = None
     postgres_source: Literal["auto", "download"] = "auto"
 
-    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_comma_separated)] = []
+    trusted_proxies: Networks = []
+    webhook_networks: Networks = []
     public_rate_per_minute: PositiveInt = 120
     sign_in_mails_per_hour: PositiveInt = 10
 
@@ -225,6 +227,6 @@ def load_settings() -> Settings:
 def demo_settings(configured: Settings) -> Settings:
     """The defaults, in a folder of their own. Only loopback URLs and local limits carry over."""
     local = all(is_loopback(url) and url.startswith("http://") for url in (configured.site_url, configured.office_url))
-    kept = {"cache_dir", "postgres_source", "public_rate_per_minute", "sign_in_mails_per_hour"}
+    kept = {"cache_dir", "postgres_source", "public_rate_per_minute", "sign_in_mails_per_hour", "webhook_networks"}
     values = configured.model_dump(include=kept | {"site_url", "office_url"} if local else kept)
     return Settings.model_construct(**values, data_dir=configured.data_dir / "demo", print_mail=True)

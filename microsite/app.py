@@ -12,7 +12,7 @@ from microsite.leads import api as inquiry_api
 from microsite.leads import pages as inquiry
 from microsite.portal import api as portal_api
 from microsite.portal import pages as portal
-from microsite.waitlist import api, early_access, pages
+from microsite.waitlist import api, early_access, pages, product
 from models.accounts import Side
 
 
@@ -34,6 +34,7 @@ def create_app(installation: Installation) -> Flask:
         handover,
         pages,
         early_access,
+        product,
         api,
         bot_check,
         inquiry,

@@ -2,7 +2,7 @@
 
 from flask import request
 
-from config.web.access import KIB, Family, Routes, signed_by_provider
+from config.web.access import KIB, Family, Routes, another_server
 from config.web.api import Json
 from config.web.context import foyer, web_side
 from services.errors import NotFound
@@ -12,7 +12,7 @@ routes = Routes("mail_reports", __name__, family=Family(body_limit=256 * KIB))
 
 
 @routes.post("/api/resend/webhook")
-@signed_by_provider
+@another_server
 def resend() -> Json:
     if (secret := web_side().installation.settings.resend_webhook_secret) is None:
         raise NotFound

@@ -1,6 +1,19 @@
 """Tables, constraints and enums. Importing the package registers every table."""
 
-from models import accounts, booking, events, installation, leads, mail, people, portal, requests, waitlist, workspaces
+from models import (
+    accounts,
+    booking,
+    events,
+    installation,
+    leads,
+    mail,
+    people,
+    portal,
+    requests,
+    waitlist,
+    webhooks,
+    workspaces,
+)
 from models.base import Base
 
 __all__ = [
@@ -15,5 +28,6 @@ __all__ = [
     "portal",
     "requests",
     "waitlist",
+    "webhooks",
     "workspaces",
 ]

@@ -86,6 +86,7 @@ Slug = Annotated[
 ]
 Title = Annotated[str, TextLimit(120)]
 EmailText = Annotated[str, TextLimit(254, 3)]
+WebAddress = Annotated[str, TextLimit(2000)]
 Cap = Annotated[int, NumberLimit(1, 100_000)]
 # 0 is what an editor expects of a record that does not exist yet.
 Revision = Annotated[int, NumberLimit(0, 2**63 - 1)]

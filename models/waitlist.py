@@ -21,7 +21,7 @@ from models.base import (
     refers_to,
     related,
 )
-from models.limits import Cap, EmailText, NumberLimit, Slug, TextLimit, Title
+from models.limits import Cap, EmailText, NumberLimit, Slug, TextLimit, Title, WebAddress
 from models.mail import Message
 from models.people import Person
 from models.public_forms import PublicOptions
@@ -119,6 +119,9 @@ class Program(HourlyCapped, PublicOptions, WorkspaceRecord):
     notice_version: Mapped[int | None]
     # Entries that are not withdrawn; changed only under this row's lock.
     queue_count: Mapped[int] = mapped_column(default=0)
+    # The owner's own product, and the token with which its server asks who has access.
+    product_url: Mapped[str | None] = column(Holds.BUSINESS, WebAddress)
+    access_token_digest: Mapped[bytes | None] = column(Holds.SECRET)
 
     notice: Mapped["Notice | None"] = related(
         "and_(foreign(Program.id) == Notice.program_id, foreign(Program.notice_version) == Notice.version)"

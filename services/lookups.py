@@ -16,6 +16,7 @@ from models.mail import Message, MessageState
 from models.portal import Client, Document, StorageProblem
 from models.public_forms import BotCheck
 from models.waitlist import Entry, Invitation, InvitationState, Program
+from models.webhooks import Webhook, WebhookDelivery
 from models.workspaces import Member, MemberState, Role, Workspace
 from services.errors import NotFound, Unavailable
 from services.people.emails import fold_case
@@ -174,6 +175,21 @@ def workspaces_with_lapsed_members(foyer: Foyer) -> list[UUID]:
 
 def workspaces_sending_mail(foyer: Foyer) -> Sequence[UUID | None]:
     return _ids(foyer, sa.select(Message.workspace_id).where(Message.state == MessageState.SENDING).distinct())
+
+
+def webhooks_due(foyer: Foyer) -> list[tuple[UUID, UUID]]:
+    """Workspace and id of those that have something to send, and are neither held nor resting."""
+    now = sa.func.now()
+    due = sa.exists().where(WebhookDelivery.webhook_id == Webhook.id, WebhookDelivery.due_at <= now)
+    free = sa.func.greatest(Webhook.held_until, Webhook.resting_until, now) == now
+    query = (
+        sa.select(Webhook.workspace_id, Webhook.id).join(Workspace).where(Workspace.active, Webhook.active, free, due)
+    )
+    return [(row.workspace_id, row.id) for row in run_unscoped(foyer, query)]
+
+
+def workspaces_with_webhooks(foyer: Foyer) -> list[UUID]:
+    return _ids(foyer, sa.select(Webhook.workspace_id).distinct())
 
 
 def database_answers(foyer: Foyer) -> None:

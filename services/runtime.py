@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from ipaddress import IPv4Network, IPv6Network
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Engine
@@ -25,6 +26,8 @@ class Foyer:
     mail_from: str
     sign_in_mails_per_hour: int
     turnstile: Turnstile | None
+    # The private networks that webhooks may reach.
+    webhook_networks: tuple[IPv4Network | IPv6Network, ...]
 
     @cached_property
     def autocommit_engine(self) -> Engine:

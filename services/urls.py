@@ -3,6 +3,11 @@
 import ipaddress
 from urllib.parse import urlsplit
 
+from pydantic import HttpUrl, ValidationError
+
+from models.limits import WebAddress, limit_of
+from services.errors import Invalid
+
 
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
@@ -10,3 +15,21 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
+
+
+def read_url(typed: str) -> HttpUrl | None:
+    """As a browser would: with https:// if that is left out, in ASCII, and with an oddly spelled IP address plain."""
+    try:
+        url = HttpUrl(typed.strip() if "://" in typed else f"https://{typed.strip()}")
+    except ValidationError:
+        return None
+    return None if url.username or url.password else url
+
+
+def web_url(typed: str, field: str) -> str:
+    if (url := read_url(typed)) is None:
+        raise Invalid.field(field, "Enter an address like https://example.com/path, without a user name or password.")
+    try:
+        return str(limit_of(WebAddress).clean(str(url)))
+    except ValueError as error:
+        raise Invalid.field(field, str(error)) from None

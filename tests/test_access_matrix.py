@@ -30,6 +30,10 @@ EXPECTED = [
     (r"site (early_access|waitlist_api)\.redeem POST|site waitlist_api\.rejoin POST", SIGNED_IN),
     (r"site (waitlist|waitlist_api|early_access)\.(status|withdraw|private_page|asset|asset_api) \w+", APPLICANT),
     (r"site (feeds\.feed GET|mail_reports\.resend POST)", ANYONE),  # each checks a secret of its own
+    (r"site product\.check_access POST", set()),  # no session stands in for its token
+    (r"site product\..*", APPLICANT),
+    (r"office webhooks\..*", OWNERS),
+    (r"office webhook_deliveries\..*", DESK),
     (r"site booking\.services GET", APPLICANT | {"guest"}),  # a guest gets a page with no data
     (r"site (booking|own_bookings|booking_api)\..*", APPLICANT),
     (r"office (policy|wording)\..*|office (services|resources|weekly_hours|days_off)\.operation_view .*", OWNERS),
@@ -75,7 +79,7 @@ EXPECTED = [
 # Without a provider, these have nothing to give anyone.
 ALWAYS_404 = ("site provider.start", "site provider.callback", "site mail_reports.resend")
 TAKES_NO_RECORD = (
-    r"(new-(organization|form|program|slot|service|resource|weekly-hours)|add-someone|enter.a?-?lead|(stop-mailing|mail)-me.*"
+    r"(new-(webhook|organization|form|program|slot|service|resource|weekly-hours)|add-someone|enter.a?-?lead|(stop-mailing|mail)-me.*"
     r"|enrol-a-customer|add-days-off|list_(forms|leads|members)|create_form|add_member)$"
 )
 PRIVATE = (
@@ -90,6 +94,8 @@ PRIVATE = (
     "Private client",
     "Private project",
     "private-name",
+    "private-product",
+    "Private hook",
 )
 
 
@@ -177,6 +183,8 @@ def test_every_signed_in_write_needs_the_origin_and_this_sessions_token(world, a
     calls = every_call(world, *fill(world, acme, beta))
     other_session = acme.office()
     for call in (call for call in calls if call.method != "GET" and "guest" not in allowed(call)):
+        if call.name == "site product.check_access":
+            continue
         good = owner.write_headers(call.url)
         for bad in (
             {"Origin": good["Origin"]},

@@ -44,7 +44,11 @@ class ResourceForm(NewResourceForm, RevisionForm):
 
 
 def _show_feed(outcomes: Sequence[Outcome], back: str) -> str:
-    return view_named("resources").render("booking/feed.html", url=outcomes[0].result.url, back=back)
+    advice = (
+        "In your calendar app, add a calendar from a web address. "
+        "Apps fetch it at their own pace, often only every few hours."
+    )
+    return view_named("resources").show_once("Calendar feed", "link", outcomes[0].result.url, advice, back)
 
 
 class ServiceView(WorkspaceView):

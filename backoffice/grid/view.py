@@ -127,6 +127,9 @@ class WorkspaceView(DirectCalls, ModelView):
         }
         return super().render(template, view=self, **helpers, **context)
 
+    def show_once(self, heading: str, noun: str, secret: str, advice: str, back: str) -> str:
+        return self.render("grid/shown_once.html", heading=heading, noun=noun, secret=secret, advice=advice, back=back)
+
     def offered(self, row: Any = None, *, in_grid: bool = False) -> list[Operation]:
         """The operations that this member may take on this row, or with no row."""
         permitted = (operation for operation in self.operations if operation.permitted)

@@ -10,6 +10,7 @@ def program(found: Program) -> Json:
         found,
         *("id", "slug", "title", "purpose", "revision", "signup_open", "access_enabled", "notice_version"),
         *("queue_cap", "hourly_cap", "seat_cap", "max_invitation_days", "queue_count", "created_at"),
+        "product_url",
         options=present_options(found),
         proof="none",
         order="manual",

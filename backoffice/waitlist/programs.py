@@ -15,6 +15,7 @@ from backoffice.grid.uploads import upload_field
 from backoffice.grid.view import WorkspaceView
 from backoffice.public_forms import options_operation
 from backoffice.waitlist.content import EDIT_PRIVATE_PAGE
+from backoffice.waitlist.product import PRODUCT_OPERATIONS
 from config.web.access import KIB, Family
 from config.web.context import foyer
 from config.web.cookies import viewer
@@ -190,6 +191,7 @@ class ProgramView(WorkspaceView):
             in_grid=False,
         ),
         EDIT_PRIVATE_PAGE,
+        *PRODUCT_OPERATIONS,
         options_operation(waitlist.set_program_options),
         Operation(
             "Add file",
@@ -213,7 +215,8 @@ class ProgramView(WorkspaceView):
         ),
         _switch(
             "Turn off private page",
-            "Nobody can read the page or redeem a code until you turn it on again. People keep their access.",
+            "Until you turn it on again, nobody can read the page or redeem a code, and your product is told that "
+            "nobody has access. People keep their seats.",
             "The private page is off.",
             access_enabled=False,
         ),

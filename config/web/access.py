@@ -20,7 +20,7 @@ class Access:
     signed_in: bool = False
     recently: bool = False
     roles: Roles | None = None
-    # The route checks a provider's signature itself. A burst of reports must not meet the visitors' rate limit.
+    # For another server. The route checks its signature or token, and its bursts meet no visitors' rate limit.
     webhook: bool = False
 
     def __call__(self, view: View) -> View:
@@ -29,7 +29,7 @@ class Access:
 
 
 anyone = Access()
-signed_by_provider = Access(webhook=True)
+another_server = Access(webhook=True)
 signed_in = Access(signed_in=True)
 recently_signed_in = Access(signed_in=True, recently=True)
 

@@ -22,6 +22,7 @@ class Task(StrEnum):
 
     SEND_MAIL = "send_mail"
     DISCARD_ASSET = "discard_asset"
+    SEND_WEBHOOKS = "send_webhooks"
 
 
 @dataclass(frozen=True)

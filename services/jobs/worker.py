@@ -6,7 +6,7 @@ from uuid import UUID
 
 import procrastinate
 
-from services import accounts, booking, lookups, portal, rate_limits, waitlist, workspaces
+from services import accounts, booking, lookups, portal, rate_limits, waitlist, webhooks, workspaces
 from services.actors import SYSTEM
 from services.jobs.queue import URGENT, Job, Task
 from services.mail import delivery
@@ -19,6 +19,7 @@ Handler = Callable[[Foyer, UUID | None, UUID], None]
 HANDLERS: dict[Task, Handler] = {
     Task.SEND_MAIL: delivery.deliver,
     Task.DISCARD_ASSET: waitlist.discard_unused_asset,
+    Task.SEND_WEBHOOKS: webhooks.send_due,
 }
 TURN_SECONDS = 1.0
 # For a job that raised, as when the database or the file store is away. Every handler is safe to repeat.
@@ -48,6 +49,9 @@ def sweep(foyer: Foyer) -> None:
             pass
     for workspace_id, hours_id in lookups.hours_to_fill(foyer):
         run(foyer, workspace_id, booking.fill_window, hours_id)
+    for workspace_id in lookups.workspaces_with_webhooks(foyer):
+        while run(foyer, workspace_id, webhooks.forget_old_deliveries):
+            pass
     for forget in (
         accounts.forget_expired,
         delivery.forget_sign_in_mail,
@@ -73,6 +77,11 @@ def build_worker(foyer: Foyer, connector: procrastinate.BaseConnector) -> procra
     @app.task(name="sweep", priority=URGENT)
     def sweep_task(timestamp: int) -> None:
         sweep(foyer)
+
+    @app.periodic(cron="* * * * * */5")
+    @app.task(name="queue_webhooks", priority=URGENT)
+    def queue_webhooks(timestamp: int) -> None:
+        webhooks.queue_due(foyer)
 
     @app.periodic(cron="* * * * *")
     @app.task(name="retry_stalled_jobs", priority=URGENT)

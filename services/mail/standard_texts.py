@@ -113,7 +113,8 @@ STANDARD_TEXTS = {
         "Early-access invitation",
         "Your invitation to {program}",
         "You joined the waitlist for {program}, and {business} now invites you to early access.\n\n"
-        "1. Open {link}\n2. Sign in with the address that this mail was sent to.\n3. Paste this code:\n\n{code}\n\n"
+        "1. Open {link}\n2. Sign in with the address that this mail was sent to.\n"
+        "3. If you are asked for a code, paste this one:\n\n{code}\n\n"
         "The code works once, and only for you, until {expiry}.\n\n"
         "If you are no longer interested, you can leave the list at\n{leave_link}",
         {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import AfterValidator, HttpUrl, ValidationError
+from pydantic import AfterValidator, HttpUrl
 
 from models.events import EventKind
 from models.limits import Revision, limit_of
@@ -15,19 +15,16 @@ from services.errors import Invalid
 from services.events import record
 from services.guard import OWNERS, Service, guarded, require_revision
 from services.transaction import Transaction
+from services.urls import read_url
 
 MOST_ORIGINS = 20
 
 
 def _web_address(typed: str) -> HttpUrl:
-    problem = ValueError("Write each address like https://www.example.com, without wildcards.")
-    try:
-        url = HttpUrl(typed.strip() if "://" in typed else f"https://{typed.strip()}")
-    except ValidationError:
-        raise problem from None
+    url = read_url(typed)
     # The host goes into a Content-Security-Policy, where other characters have meanings.
-    if url.username or url.password or not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+|localhost", url.host or ""):
-        raise problem
+    if url is None or not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+|localhost", url.host or ""):
+        raise ValueError("Write each address like https://www.example.com, without wildcards.")
     return url
 
 

@@ -1,6 +1,14 @@
 """From a public signup to a private page: programs, entries, invitations and grants."""
 
-from services.waitlist.access import Denied, PrivatePage, read_asset, read_private_page, redeem, revoke_grant
+from services.waitlist.access import (
+    Denied,
+    PrivatePage,
+    accept_invitation,
+    read_asset,
+    read_private_page,
+    redeem,
+    revoke_grant,
+)
 from services.waitlist.applicants import own_entries, own_entry, rejoin, withdraw_own
 from services.waitlist.assets import (
     MAX_ASSET_BYTES,
@@ -21,6 +29,15 @@ from services.waitlist.invitations import (
     record_delivery,
     revoke_invitation,
 )
+from services.waitlist.product import (
+    AccessToken,
+    access_since,
+    issue_access_token,
+    product_for,
+    program_for_token,
+    revoke_access_token,
+    set_product,
+)
 from services.waitlist.programs import (
     create_program,
     publish_content,
@@ -33,11 +50,14 @@ from services.waitlist.signup import sign_up
 
 __all__ = [
     "MAX_ASSET_BYTES",
+    "AccessToken",
     "Denied",
     "Issued",
     "PrivatePage",
     "Seats",
     "StagedFile",
+    "accept_invitation",
+    "access_since",
     "add_asset",
     "claim_invitation_mail",
     "count_seats",
@@ -48,8 +68,11 @@ __all__ = [
     "fetch_asset",
     "invite_entry",
     "is_live",
+    "issue_access_token",
     "own_entries",
     "own_entry",
+    "product_for",
+    "program_for_token",
     "publish_content",
     "publish_notice",
     "read_asset",
@@ -59,9 +82,11 @@ __all__ = [
     "reinstate_entry",
     "rejoin",
     "remove_asset",
+    "revoke_access_token",
     "revoke_grant",
     "revoke_invitation",
     "select_entry",
+    "set_product",
     "set_program_options",
     "sign_up",
     "stage_file",

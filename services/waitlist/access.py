@@ -1,6 +1,7 @@
 """Redeeming a code for a grant, and reading a program's private page with it."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
@@ -29,8 +30,9 @@ from services.keys import TOKEN_PATTERN, token_digest
 from services.rate_limits import throttle
 from services.runtime import Foyer
 from services.transaction import Transaction, run
+from services.waitlist.applicants import own_entry
 from services.waitlist.assets import fetch_asset
-from services.waitlist.locks import lock_entry, lock_invitation
+from services.waitlist.locks import lock_entry, lock_invitation, open_invitation
 from services.waitlist.moves import end_grant, move
 
 REDEEM_TRIES = 20
@@ -65,7 +67,28 @@ def redeem(foyer: Foyer, actor: Actor, *, code: str) -> Grant:
 
 def _grant_access(tx: Transaction, actor: Actor, digest: bytes) -> Grant:
     found = tx.select(Invitation).with_only_columns(Invitation.id).where(Invitation.code_digest == digest)
-    entry, invitation = lock_invitation(tx, tx.connection.execute(found).scalar_one())
+    return _redeem(tx, actor, *lock_invitation(tx, tx.connection.execute(found).scalar_one()))
+
+
+@guarded(None)
+def accept_invitation(tx: Transaction, actor: Actor, *, program_id: UUID) -> Grant:
+    """Where a program opens the owner's product, holding the invited address is proof enough. Twice is as once."""
+    program = tx.lock(Program, program_id)
+    entry = own_entry(tx, actor, program_id=program.id)
+    refusal = Conflict(
+        "This invitation cannot be accepted now. It may have expired, or not be active yet.", code="cannot_accept"
+    )
+    if not (program.product_url and program.access_enabled):
+        raise refusal
+    if entry.grant and entry.grant.account_id == actor.account_id and not entry.grant.revoked_at:
+        return entry.grant
+    if invitation := open_invitation(tx, lock_entry(tx, entry.id)):
+        with suppress(Denied):
+            return _redeem(tx, actor, entry, invitation)
+    raise refusal
+
+
+def _redeem(tx: Transaction, actor: Actor, entry: Entry, invitation: Invitation) -> Grant:
     program = tx.lock(Program, entry.program_id)
     granted_before = sa.exists().where(Grant.program_id == program.id, Grant.account_id == actor.account_id)
     if not (

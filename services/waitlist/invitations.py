@@ -56,14 +56,15 @@ def _expiry(tx: Transaction, program: Program, expires_at: datetime | timedelta)
 def _mail_code(tx: Transaction, program: Program, entry: Entry, invitation: Invitation, code: str) -> None:
     zone = tx.workspace.time_zone
     local = invitation.expires_at.astimezone(ZoneInfo(zone))
+    status = f"{tx.foyer.site_url}/waitlist/{program.slug}/status"
     text = mail.worded(
         tx,
         MessageKind.INVITATION,
         program=program.title,
         code=code,
         expiry=f"{local.day} {local:%B %Y, %H:%M} ({zone})",
-        link=f"{tx.foyer.site_url}/redeem",
-        leave_link=f"{tx.foyer.site_url}/waitlist/{program.slug}/status",
+        link=status if program.product_url else f"{tx.foyer.site_url}/redeem",
+        leave_link=status,
     )
     draft = mail.Draft(
         MessageKind.INVITATION, entry.email, *text, secrets=(code,), about_id=invitation.id, person_id=entry.person_id

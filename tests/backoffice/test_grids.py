@@ -8,7 +8,7 @@ from models.workspaces import Role
 from services import waitlist, workspaces
 from tests.support.diary import Diary
 from tests.support.queries import counting_queries
-from tests.support.routes import fill_booking, fill_portal
+from tests.support.routes import fill_booking, fill_portal, fill_webhooks
 
 ENTRIES = "/app/acme/entries/"
 GRIDS = ["programs", "entries", "invitations", "access", "notices", "private-pages", "private-files"]
@@ -126,6 +126,7 @@ def test_a_grid_takes_no_more_queries_for_more_rows(world, acme, owner):
         form.ask(f"unassigned{number}@example.com")
         fill_booking(acme, number)
         fill_portal(acme, number)
+        fill_webhooks(acme, number)
 
     def queries():
         counts = {}

@@ -12,7 +12,7 @@ from models.base import Holds
 from models.waitlist import Delivery
 from services import leads
 from services.transaction import Transaction, begin
-from tests.support.routes import fill_booking, fill_portal
+from tests.support.routes import fill_booking, fill_portal, fill_webhooks
 
 WITHOUT_POLICY = {
     **dict.fromkeys(
@@ -43,6 +43,7 @@ def rival(world, beta):
     form.work(leads.add_note, form.ask("lead@rival.example"), body="A note")
     fill_booking(business)
     fill_portal(business)
+    fill_webhooks(business)
     return program
 
 
@@ -102,12 +103,14 @@ def test_with_the_workspace_filter_taken_out_the_apps_still_hide_other_workspace
         "projects",
         "documents",
         "downloads",
+        "webhooks",
+        "deliveries",
     ):
         page = owner.open(f"/app/acme/{grid}/")
         assert page.status == 200
         assert "rival" not in page.text, grid
         assert "theirs" not in page.text, grid
-        assert not re.search("Private (service|project)", page.text), grid
+        assert not re.search("Private (service|project|hook)", page.text), grid
     assert [item["slug"] for item in owner.get("/api/owner/programs").json["items"]] == ["beta"]
     assert owner.get(rival.api).status_code == 404
     assert owner.post(f"/api/owner/entries/{entry.id}/decline").status_code == 404

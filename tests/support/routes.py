@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from models.events import EventKind
 from models.mail import MailProblem, MessageKind
 from models.waitlist import Delivery
 from models.workspaces import Role
-from services import booking, mail, portal, workspaces
+from services import booking, mail, portal, waitlist, webhooks, workspaces
 from services.mail.reports import receive_report
 from services.mail.stopped import stop_if_due
 from tests.support.clientele import Clientele
@@ -67,9 +68,25 @@ def fill_portal(business, number=0):
     return ids | {"file_requests": asked.id, "documents": document.id}
 
 
+def fill_webhooks(business, number=0):
+    """A webhook with one delivery. The tests that use it run no dispatcher, so nothing is ever sent."""
+    hook = business.call(
+        webhooks.create_webhook, name=f"Private hook {number}", url="https://hooks.example/", kinds=[EventKind.SIGNUP]
+    )
+    business.call(webhooks.send_test, webhook_id=hook.id)
+    delivery = business.world.value("SELECT id FROM webhook_deliveries WHERE webhook_id = %s", hook.id)
+    return {"webhooks": hook.id, "webhook_deliveries": delivery}
+
+
 def fill(world, acme, beta):
     """A record of every kind. Returns one id for each table, and the values for the routes' parameters."""
     acme.call(workspaces.set_logo, logo=workspaces.prepare_logo(png()))
+    acme.call(
+        waitlist.set_product,
+        program_id=beta.id,
+        expected_revision=beta.row.revision,
+        product_url="https://private-product.example/",
+    )
     asset, grant = beta.add_asset(), beta.granted("applicant@example.com")
     invitation = beta.invited("invited@example.com", delivery=Delivery.MAIL).invitation
     spare = acme.call(workspaces.add_member, email="spare@example.com", role=Role.AGENT)
@@ -81,7 +98,7 @@ def fill(world, acme, beta):
     ids |= {"assets": asset.id, "messages": invitation.message_id, "members": spare.id, "workspaces": acme.id}
     ids |= {"forms": form.id, "leads": lead.id, "people": lead.person_id}
     ids |= fill_booking(acme) | {"policy": acme.id, "wording": acme.id}
-    ids |= fill_portal(acme) | {"portal_settings": acme.id}
+    ids |= fill_portal(acme) | {"portal_settings": acme.id} | fill_webhooks(acme)
     values = {
         "org_id": ids["organizations"],
         "user_id": ids["clients"],
