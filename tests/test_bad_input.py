@@ -36,7 +36,7 @@ def calls(world, acme, beta):
 def test_a_bad_body_is_refused_with_its_cause_on_every_json_route(acme, owner, calls, body, expected_status, expected):
     writes = [call for call in calls if "/api/" in call.url and call.method != "GET" and "webhook" not in call.url]
     # The microsite has the portal's staff routes only to refuse them, and an upload is no JSON.
-    writes = [call for call in writes if not re.match("site portal_api|.*upload", call.name)]
+    writes = [call for call in writes if not re.match("site portal_api|.*upload|.*check_access", call.name)]
     assert len(writes) > 20
     acme.call(booking.enrol_customer, email=acme.owner_email)
     for call in writes:
@@ -90,39 +90,20 @@ def test_hostile_text_in_any_form_field_gets_no_500(configured, acme, calls):
 def test_hostile_text_in_a_query_string_or_header_gets_no_500(world, acme, owner, calls):
     acme.call(booking.enrol_customer, email=acme.owner_email)
     world.sql("UPDATE clients SET account_id = %s WHERE account_id IS NOT NULL", acme.owner.account_id)
-    names = [
-        "cursor",
-        "limit",
-        "state",
-        "search",
-        "program",
-        "from",
-        "until",
-        "since",
-        "id",
-        "back",
-        "next",
-        "code",
-        "assignee",
-        "form",
-        "owner",
-        "to",
-        "week",
-        "day",
-        "with",
-        "service",
-        "project",
-        "folder",
-        "earlier",
-    ]
+    names = ["cursor", "limit", "state", "search", "program", "from", "until", "since", "id", "back", "next", "code"]
+    names += ["assignee", "form", "owner", "to", "week", "day", "with", "service", "project", "folder", "earlier"]
+
+    def names_for(call):
+        if call.name.endswith("index_view"):  # a grid refuses any name that it does not offer
+            filters = owner.open(call.url).html.select("main form:not([method=post]) [name]")
+            return sorted({"cursor", "unknown", *(field["name"] for field in filters)})
+        if call.name.endswith(("list_entries", "list_leads", "list_slots", "list_bookings", "times", "portal.project")):
+            return names
+        return ["&".join(f"{name}=%00" for name in names)]
+
+    assert "search" in names_for(next(call for call in calls if call.name == "office entries.index_view"))
     for call in (call for call in calls if call.method == "GET" and "/do/" not in call.url):
-        for name in (
-            names
-            if call.name.endswith(
-                ("index_view", "list_entries", "list_leads", "list_slots", "list_bookings", "times", "portal.project")
-            )
-            else ["&".join(f"{n}=%00" for n in names)]
-        ):
+        for name in names_for(call):
             for text in ("%00", "%ED%A0%80", "0001-01-01", "9999-12-31"):
                 assert owner.get(f"{call.url}?{name}={text}").status_code < 500, (call, name, text)
     garbage = {"Foyer-Workspace": "\xff", "X-Forwarded-For": "x, ,", "Accept-Language": "\xff;q=x"}

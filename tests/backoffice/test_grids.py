@@ -15,7 +15,7 @@ GRIDS = ["programs", "entries", "invitations", "access", "notices", "private-pag
 GRIDS += ["people", "messages", "history", "staff", "unassigned", "my-leads", "due", "pipeline", "leads", "forms"]
 GRIDS += ["calendar", "bookings", "customers", "slots", "weekly-hours", "days-off", "services", "resources"]
 GRIDS += ["stopped-addresses", "review", "projects", "organizations", "portal-members", "documents", "file-requests"]
-GRIDS += ["downloads", "needs-attention"]
+GRIDS += ["downloads", "needs-attention", "webhooks", "deliveries"]
 
 
 def names(page):

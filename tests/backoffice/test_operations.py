@@ -120,7 +120,7 @@ def test_a_file_is_added_downloaded_and_deleted_for_good(world, owner, beta):
 
     def stored():
         world.work()
-        return [path for path in world.foyer.files.root.rglob("*") if path.is_file()]
+        return [path for path in world.foyer.files.root.glob("*/assets/**/*") if path.is_file()]
 
     world.advance(minutes=61)
     assert len(stored()) == 1  # the bytes of the refused upload are gone

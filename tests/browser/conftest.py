@@ -10,7 +10,13 @@ from tests.support import programs
 
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 740}
-WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]}
+WCAG = {
+    "runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
+    "preload": False,
+    "resultTypes": ["violations"],
+}
+AXE = Axe().axe_script
+VIOLATIONS = "async (options) => (await axe.run(options)).violations"
 SCROLLS_SIDEWAYS = "[...document.querySelectorAll('html, .sheet')].some((box) => box.scrollWidth > box.clientWidth)"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NO_THIRD_PARTY_COOKIES = "--test-third-party-cookie-phaseout"
@@ -56,17 +62,14 @@ class Person:
         """Set SCREENSHOTS to a folder to keep a picture of each of these pages."""
         self.sees(text)
         self.page.wait_for_load_state()
+        self.page.evaluate(AXE)
         for label, size, scheme in (("phone", PHONE, "dark"), ("desktop", DESKTOP, "light")):
             self.page.set_viewport_size(size)
             self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 self.page.screenshot(path=Path(folder, f"{name}-{label}.png"), full_page=True, caret="initial")
             assert not self.page.evaluate(SCROLLS_SIDEWAYS), f"{name} overflows at {label} width"
-            violations = (
-                Axe()
-                .run(self.page, options={**WCAG, "preload": False, "resultTypes": ["violations"]})
-                .response["violations"]
-            )
+            violations = self.page.evaluate(VIOLATIONS, WCAG)
             found = [(rule["id"], [node["html"] for node in rule["nodes"][:3]]) for rule in violations]
             assert not found, f"{name} at {label} width"
 

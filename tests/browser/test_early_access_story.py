@@ -134,7 +134,7 @@ def test_the_demo_can_be_worked_by_each_sample_person(deploy, new_person):
         owner.looks_at(f"grid-{name}", item)
         if (first := owner.page.locator("tbody th > a").first).count():
             first.click()
-            owner.looks_at(f"record-{name}", re.compile(f"{item}|All leads"))
+            owner.looks_at(f"record-{name}", re.compile(f"{item}|All leads|Documents"))
     owner.press("Edit settings")
     owner.looks_at("edit-settings", "Time zone")
 

@@ -127,7 +127,7 @@ def fill(world, acme, beta):
 
 
 def every_call(world, ids, values):
-    """Reads first, so that no write has removed what a read is about."""
+    """Reads first and deletions last, so that nothing has removed what a call is about."""
     calls = []
     for side, (base, app) in zip(("site", "office"), world.apps.items(), strict=True):
         for rule in app.url_map.iter_rules():
@@ -147,4 +147,4 @@ def every_call(world, ids, values):
                 url = base + path + (f"?id={ids[grid]}" if action else "")
                 name = " ".join(filter(None, (side, rule.endpoint, action)))
                 calls += [Call(name, method, url) for method in sorted(rule.methods - {"HEAD"})]
-    return sorted(calls, key=lambda call: call.method != "GET")
+    return sorted(calls, key=lambda call: (call.method != "GET", call.name.endswith(" delete")))
