@@ -32,6 +32,7 @@ _PROBLEMS = {
     DeliveryProblem.INSECURE: "Its certificate is not trusted",
     DeliveryProblem.NOT_ALLOWED: "Not sent: the name leads to a private address, or to a public one without https",
     DeliveryProblem.SECRET_LOST: "Not sent: Foyer's secret key has changed, so this webhook needs a new secret",
+    DeliveryProblem.NO_BODY: "Not sent: Foyer could not write its body. The server's log says where that failed",
 }
 _HAS_PROBLEM = WebhookDelivery.problem.is_not(None)
 

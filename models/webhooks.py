@@ -26,6 +26,7 @@ class DeliveryProblem(StrEnum):
     INSECURE = "insecure"
     NOT_ALLOWED = "not_allowed"
     SECRET_LOST = "secret_lost"
+    NO_BODY = "no_body"
 
 
 class Webhook(WorkspaceRecord):
@@ -42,7 +43,9 @@ class Webhook(WorkspaceRecord):
     secret: Mapped[bytes] = column(Holds.SECRET)
     old_secret: Mapped[bytes | None] = column(Holds.SECRET)
     old_secret_until: Mapped[datetime | None]
-    held_until: Mapped[datetime | None]  # by a job
+    # While a job for it is queued or at work, and while that job waits for an answer.
+    held_until: Mapped[datetime | None]
+    sending_until: Mapped[datetime | None]
     # After its receiver was down or overloaded. Staff end the rest by asking for something to be sent.
     resting_until: Mapped[datetime | None]
     revision: Mapped[int] = mapped_column(sa.BigInteger)

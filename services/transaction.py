@@ -155,7 +155,9 @@ class Transaction:
         if "session" in self.__dict__:
             self.session.flush()
         for model, rows in self._appended.items():
-            self.connection.execute(sa.insert(model), rows)
+            # With RETURNING, SQLAlchemy makes one statement of many rows; without, the driver sends one for each.
+            many = sa.insert(model).returning(sa.true())
+            self.connection.execute(many if len(rows) > 1 else sa.insert(model), rows)
         self._appended.clear()
 
     def commit(self) -> None:

@@ -1,6 +1,7 @@
 """What a URL says about where it points."""
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 from pydantic import HttpUrl, ValidationError
@@ -20,10 +21,10 @@ def is_loopback(url: str) -> bool:
 def read_url(typed: str) -> HttpUrl | None:
     """As a browser would: with https:// if that is left out, in ASCII, and with an oddly spelled IP address plain."""
     try:
-        url = HttpUrl(typed.strip() if "://" in typed else f"https://{typed.strip()}")
+        url = HttpUrl(typed.strip() if re.match(r"\s*[\w+.-]+://", typed) else f"https://{typed.strip()}")
     except ValidationError:
         return None
-    return None if url.username or url.password else url
+    return None if url.username or url.password or url.port == 0 else url
 
 
 def web_url(typed: str, field: str) -> str:

@@ -59,7 +59,7 @@ def check_access(slug: str) -> Json:
     def answer(tx: Transaction) -> Json:
         token = sent.token if sent and sent.type == "bearer" else None
         program = waitlist.program_for_token(tx, target.id, token or "")
-        since = waitlist.access_since(tx, program, **Question.arguments())
-        return show(None, has_access=since is not None, granted_at=since)
+        grant = waitlist.grant_of(tx, program, **Question.arguments())
+        return show(None, has_access=bool(grant), grant_id=grant and grant.id, granted_at=grant and grant.created_at)
 
     return run(foyer(), target.workspace_id, answer)

@@ -31,7 +31,7 @@ from services.waitlist.invitations import (
 )
 from services.waitlist.product import (
     AccessToken,
-    access_since,
+    grant_of,
     issue_access_token,
     product_for,
     program_for_token,
@@ -57,7 +57,6 @@ __all__ = [
     "Seats",
     "StagedFile",
     "accept_invitation",
-    "access_since",
     "add_asset",
     "claim_invitation_mail",
     "count_seats",
@@ -66,6 +65,7 @@ __all__ = [
     "discard_unused_asset",
     "expire_lapsed_invitations",
     "fetch_asset",
+    "grant_of",
     "invite_entry",
     "is_live",
     "issue_access_token",

@@ -2,7 +2,6 @@
 
 import hmac
 import re
-from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -74,10 +73,10 @@ def program_for_token(tx: Transaction, program_id: UUID, token: str) -> Program:
     return program
 
 
-def access_since(tx: Transaction, program: Program, email: str) -> datetime | None:
+def grant_of(tx: Transaction, program: Program, email: str) -> Grant | None:
     """By the private page's rules, for the one address that was invited. It locks no row, so holds up no signup."""
     key = email_key(email, ignore_case=tx.workspace.ignore_email_case)
     theirs = tx.select(Grant).filter_by(program_id=program.id, revoked_at=None).join(Grant.entry)
     grant = tx.session.scalar(theirs.where(Entry.email_key == key, Entry.program_id == program.id))
     is_open = tx.workspace.active and program.access_enabled
-    return grant.created_at if grant and is_open and key in keys_of(tx, grant.account_id) else None
+    return grant if grant and is_open and key in keys_of(tx, grant.account_id) else None

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -31,6 +31,13 @@ class Answer(NamedTuple):
 
 class _NotAllowed(Exception):
     pass
+
+
+class _FinalResponse(HTTPResponse):
+    def _read_status(self) -> tuple[str, int, str]:
+        """Of the interim answers, http.client skips only 100."""
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, 100 if status in (102, 103) else status, reason
 
 
 def may_dial(text: str, allowed: Networks, *, encrypted: bool) -> bool:
@@ -84,6 +91,7 @@ def post(url: str, body: bytes, headers: Mapping[str, str], allowed: Networks) -
     line.settimeout(None)
     deadline = threading.Timer(ANSWER_SECONDS, _cut, [line])
     connection = HTTPSConnection(host, port, context=tls_context()) if encrypted else HTTPConnection(host, port)
+    connection.response_class = _FinalResponse
     with line, closing(connection):
         deadline.start()
         try:

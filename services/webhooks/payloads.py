@@ -7,6 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from models.booking import BookingChange
 from models.events import Event, EventKind
+from models.waitlist import Entry
 from models.webhooks import Webhook
 from services.transaction import Transaction
 
@@ -71,6 +72,9 @@ def payload_of(tx: Transaction, webhook: Webhook, event: Event) -> dict[str, Any
     }
     if event.program:
         data["program"] = {"id": str(event.program.id), "slug": event.program.slug}
+    if event.program and webhook.names_person:
+        # An entry keeps its own address when staff correct the person's, and access goes by that one.
+        data["entry"] = {"email": tx.get(Entry, event.subject_id).email}
     if event.kind in _SETS_A_TIME:
         data["slot"] = _slot(tx, event)
     if person := event.person:

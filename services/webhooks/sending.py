@@ -1,6 +1,7 @@
 """The worker's part. One job at a time serves a webhook, so a slow receiver ties up one thread at most."""
 
 import json
+import logging
 import re
 import time
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
+from sqlalchemy.exc import NoResultFound
 from standardwebhooks import Webhook as Signer
 
 from models.events import EventKind
@@ -25,12 +27,15 @@ from services.webhooks.dialling import Answer, post
 from services.webhooks.endpoints import SECRET_PURPOSE
 from services.webhooks.payloads import payload_of
 
+log = logging.getLogger(__name__)
+
 # Ten tries in about three days.
 WAITS = [timedelta(seconds=5), *(timedelta(minutes=minutes) for minutes in (5, 30, 120, 300, 600, 840, 1200, 1440))]
 # Longer than any attempt. After it, what a dead worker was sending is sent again.
 LEASE = timedelta(minutes=2)
 REST, LONGEST_REST = timedelta(seconds=30), timedelta(hours=1)
-OVERLOADED, GONE = (429, 502, 503, 504), 410
+GONE, TOO_MANY = 410, 429
+OVERLOADED = (TOO_MANY, 502, 503, 504)
 KEPT_FOR, FORGOTTEN_AT_ONCE = timedelta(days=30), 5000
 TURN_SECONDS = 1.0
 
@@ -39,13 +44,17 @@ class _Attempt(NamedTuple):
     delivery_id: UUID
     lease: datetime
     url: str
-    body: str
+    body: str | None
     secrets: list[str]
+
+
+def _is_ahead(tx: Transaction, moment: datetime | None) -> bool:
+    return moment is not None and moment > tx.now
 
 
 def _hand_to_a_job(tx: Transaction, webhook_id: UUID, *, unless_held: bool) -> None:
     for webhook in tx.lock_all(Webhook, [webhook_id]):
-        if not (unless_held and webhook.held_until and webhook.held_until > tx.now):
+        if not (unless_held and _is_ahead(tx, webhook.held_until)):
             webhook.held_until = tx.now + LEASE
             tx.jobs.append(Job(Task.SEND_WEBHOOKS, webhook.id))
 
@@ -56,7 +65,7 @@ def queue_due(foyer: Foyer) -> None:
 
 
 def _secrets(tx: Transaction, webhook: Webhook) -> list[str]:
-    old = webhook.old_secret if webhook.old_secret_until and webhook.old_secret_until > tx.now else None
+    old = webhook.old_secret if _is_ahead(tx, webhook.old_secret_until) else None
     readable = []
     for sealed in filter(None, (webhook.secret, old)):
         with suppress(UnknownKey):
@@ -64,21 +73,33 @@ def _secrets(tx: Transaction, webhook: Webhook) -> list[str]:
     return readable
 
 
+def _body(tx: Transaction, webhook: Webhook, delivery: WebhookDelivery) -> str | None:
+    try:
+        return json.dumps(payload_of(tx, webhook, delivery.event))
+    except (LookupError, NoResultFound, NotFound, ValueError):
+        log.exception("Delivery %s has no body.", delivery.id)  # raising would keep it first in line for ever
+        return None
+
+
 def _claim(tx: Transaction, webhook_id: UUID) -> _Attempt | None:
     webhook = tx.lock(Webhook, webhook_id)
+    if _is_ahead(tx, webhook.sending_until):
+        return None  # this job waited so long in the queue that a second was added
     due = tx.select(WebhookDelivery).filter_by(webhook_id=webhook.id).where(WebhookDelivery.due_at <= tx.now)
     first = due.order_by(WebhookDelivery.due_at, WebhookDelivery.event_id).limit(1).with_for_update(key_share=True)
-    delivery = tx.session.scalar(first) if webhook.active and tx.workspace.active else None
+    may_send = webhook.active and tx.workspace.active and not _is_ahead(tx, webhook.resting_until)
+    delivery = tx.session.scalar(first) if may_send else None
     if delivery is None:
         webhook.held_until = None
         return None
     delivery.attempts, delivery.attempted_at = delivery.attempts + 1, tx.now
-    webhook.held_until = delivery.due_at = lease = tx.now + LEASE
-    body = json.dumps(payload_of(tx, webhook, delivery.event))
-    return _Attempt(delivery.id, lease, webhook.url, body, _secrets(tx, webhook))
+    webhook.held_until = webhook.sending_until = delivery.due_at = lease = tx.now + LEASE
+    return _Attempt(delivery.id, lease, webhook.url, _body(tx, webhook, delivery), _secrets(tx, webhook))
 
 
 def _send(foyer: Foyer, attempt: _Attempt) -> Answer:
+    if attempt.body is None:
+        return Answer(problem=DeliveryProblem.NO_BODY)
     if not attempt.secrets:
         return Answer(problem=DeliveryProblem.SECRET_LOST)
     name, now = str(attempt.delivery_id), datetime.now(UTC)
@@ -92,30 +113,41 @@ def _send(foyer: Foyer, attempt: _Attempt) -> Answer:
     return post(attempt.url, attempt.body.encode(), headers, foyer.webhook_networks)
 
 
-def _rest_after(answer: Answer) -> timedelta | None:
-    """Where the trouble is with the receiver and not with this event, its other events wait too."""
-    if answer.status is not None and answer.status not in OVERLOADED:
+def _rest_after(answer: Answer, tries: int) -> timedelta | None:
+    """Where the trouble seems to be with the receiver, its other events wait too. A retry may be the trouble itself."""
+    if answer.status not in (None, *OVERLOADED) or answer.problem == DeliveryProblem.NO_BODY:
         return None
-    asked = re.fullmatch("[0-9]{1,9}", answer.retry_after)
-    return min(timedelta(seconds=int(asked[0])), LONGEST_REST) if asked else REST
+    if asked := re.fullmatch("[0-9]{1,9}", answer.retry_after.strip()):
+        return min(timedelta(seconds=int(asked[0])), LONGEST_REST)
+    return REST if tries <= 1 or answer.status == TOO_MANY else None
 
 
-def _settle(tx: Transaction, webhook_id: UUID, attempt: _Attempt, answer: Answer) -> bool:
-    """Whether to go on with the next."""
-    webhook, delivery = tx.lock(Webhook, webhook_id), tx.lock(WebhookDelivery, attempt.delivery_id)
-    if delivery.due_at == attempt.lease:  # otherwise it has been replayed meanwhile, or taken over
-        delivery.http_status, delivery.problem = answer.status, answer.problem
-        tries = delivery.attempts - delivery.attempts_before_replay
-        if answer.problem and tries <= len(WAITS):
-            delivery.due_at = tx.now + WAITS[tries - 1]
-        else:
-            delivery.state, delivery.due_at = DeliveryState.FAILED if answer.problem else DeliveryState.DELIVERED, None
-    if answer.status == GONE and webhook.active and webhook.url == attempt.url:
+def _note_answer(tx: Transaction, delivery: WebhookDelivery, answer: Answer) -> int:
+    """Returns which try of its schedule that was."""
+    delivery.http_status, delivery.problem = answer.status, answer.problem
+    tries = delivery.attempts - delivery.attempts_before_replay
+    if answer.problem and tries <= len(WAITS):
+        delivery.due_at = tx.now + WAITS[tries - 1]
+    else:
+        delivery.state, delivery.due_at = DeliveryState.FAILED if answer.problem else DeliveryState.DELIVERED, None
+    return tries
+
+
+def _settle(tx: Transaction, webhook_id: UUID, attempt: _Attempt, answer: Answer) -> None:
+    webhook = tx.lock(Webhook, webhook_id)
+    if webhook.sending_until == attempt.lease:
+        webhook.sending_until = None
+    tries = 1
+    for delivery in tx.lock_all(WebhookDelivery, [attempt.delivery_id]):
+        if delivery.due_at == attempt.lease:  # otherwise it has been replayed meanwhile, or taken over
+            tries = _note_answer(tx, delivery, answer)
+    if webhook.url != attempt.url:
+        return
+    if answer.status == GONE and webhook.active:
         webhook.active = False
         record(tx, SYSTEM, EventKind.WEBHOOK_PAUSED, webhook, receiver_answered=GONE)
-    if (rest := _rest_after(answer)) is not None:
-        webhook.held_until, webhook.resting_until = None, tx.now + rest
-    return rest is None
+    if rest := _rest_after(answer, tries):
+        webhook.resting_until = tx.now + rest
 
 
 def send_due(foyer: Foyer, workspace_id: UUID | None, webhook_id: UUID) -> None:
@@ -123,8 +155,7 @@ def send_due(foyer: Foyer, workspace_id: UUID | None, webhook_id: UUID) -> None:
     turn_ends = time.monotonic() + TURN_SECONDS
     with suppress(NotFound):  # deleted meanwhile
         while attempt := run(foyer, workspace_id, _claim, webhook_id):
-            if not run(foyer, workspace_id, _settle, webhook_id, attempt, _send(foyer, attempt)):
-                return
+            run(foyer, workspace_id, _settle, webhook_id, attempt, _send(foyer, attempt))
             if time.monotonic() >= turn_ends:
                 run(foyer, workspace_id, _hand_to_a_job, webhook_id, unless_held=False)
                 return

@@ -29,7 +29,10 @@ def ask(world, token, email=ANN):
 def test_an_invitee_follows_the_mail_accepts_and_is_sent_on(world, beta, token):
     beta.invited(ANN, delivery=Delivery.MAIL)
     page = world.client(ANN).open(link_in(world.mail_to(ANN)[0]))
-    assert (ask(world, token).json, "app.example" in str(page.html)) == ({"hasAccess": False, "grantedAt": None}, False)
+    assert (ask(world, token).json, "app.example" in str(page.html)) == (
+        {"hasAccess": False, "grantId": None, "grantedAt": None},
+        False,
+    )
     for _ in range(2):
         assert page.press("Accept and continue").response.headers["Refresh"] == f"0; url={PRODUCT}"
     assert [ask(world, token, typed).json["hasAccess"] for typed in (" ann@EXAMPLE.com", "bob@example.com")] == [
@@ -59,7 +62,7 @@ def test_the_button_does_nothing_that_a_code_would_not(world, beta, token, why):
 @pytest.mark.parametrize("why", ["revoked", "left", "page off", "address given up"])
 def test_the_product_hears_at_once_that_access_has_ended(world, beta, token, why):
     grant = beta.granted(ANN)
-    assert ask(world, token).json["hasAccess"]
+    assert ask(world, token).json["grantId"] == str(grant.id)
     if why == "revoked":
         beta.call(waitlist.revoke_grant, grant_id=grant.id)
     elif why == "left":
@@ -85,5 +88,20 @@ def test_a_products_address_is_https_or_on_this_machine(beta):
     for url in ("javascript:alert(1)", "http://app.example/", "https://a@app.example/"):
         with pytest.raises(Invalid):
             set_product(beta, url)
-    set_product(beta, "http://localhost:3000")
-    assert beta.row.product_url == "http://localhost:3000/"
+    for typed, stored in (
+        ("http://localhost:3000", "http://localhost:3000/"),
+        ("app.example/?to=https://b", "https://app.example/?to=https://b"),
+    ):
+        set_product(beta, typed)
+        assert beta.row.product_url == stored
+
+
+def test_of_two_invited_addresses_the_one_whose_invitation_works_is_accepted(world, beta, token):
+    beta.invited("old@example.com", sent=False)
+    beta.invited(ANN)
+    world.sql(
+        "INSERT INTO addresses (id, created_at, account_id, email_key, is_primary)"
+        " VALUES (gen_random_uuid(), now(), %s, 'old@example.com', false)",
+        world.account(ANN).account_id,
+    )
+    assert (world.client(ANN).post(ACCEPT).json["productUrl"], ask(world, token).json["hasAccess"]) == (PRODUCT, True)

@@ -13,6 +13,7 @@ from models.workspaces import Role
 from services import leads, waitlist, webhooks
 from services.bulk import run_batch
 from services.errors import Conflict
+from services.events import record
 from services.jobs.worker import sweep
 from services.keys import Keys
 from services.transaction import begin, rehearse, run
@@ -122,7 +123,7 @@ def test_an_event_that_is_always_refused_fails_after_ten_tries_and_holds_up_no_o
 
 
 def test_retry_after_rests_the_whole_webhook_for_an_hour_at_most(beta, hook):
-    hook.next = [lambda _: Response(status=429, headers={"Retry-After": "86400"})]
+    hook.next = [lambda _: Response(status=429, headers={"Retry-After": "86400 "})]
     beta.join("ann@example.com")
     beta.join("bob@example.com")
     assert [hook.work(), hook.work(minutes=59), hook.work(minutes=2)] == [1, 1, 3]
@@ -227,3 +228,58 @@ def test_the_form_shows_the_secret_once_keeps_a_refused_address_and_stops_at_ten
         acme.call(webhooks.create_webhook, **another)
     with pytest.raises(Conflict, match="10 webhooks"):
         acme.call(webhooks.create_webhook, **another)
+
+
+def test_jobs_that_piled_up_neither_overlap_nor_break_the_receivers_rest(world, acme, beta, hook):
+    def while_sending(_):
+        webhooks.send_due(world.foyer, acme.id, hook.id)
+        return Response(status=429)
+
+    hook.next = [while_sending]
+    for name in ("ann", "bob", "cy"):
+        beta.join(f"{name}@example.com")
+        webhooks.queue_due(world.foyer)
+        world.advance(minutes=3)
+    queued = world.count("procrastinate_jobs WHERE task_name = 'send_webhooks'")
+    assert (queued, hook.work(), hook.work(seconds=31)) == (3, 1, 4)
+
+
+def test_an_event_that_keeps_the_receiver_busy_rests_it_only_once(beta, hook):
+    hook.next = [504, 504]
+    beta.join("ann@example.com")
+    hook.work()
+    hook.world.advance(seconds=31)
+    beta.join("bob@example.com")
+    assert (hook.work(), hook.log[1].state) == (3, "delivered")
+
+
+def test_an_event_whose_body_cannot_be_written_holds_up_no_other(acme, beta, hook):
+    acme.call(lambda tx, actor: record(tx, actor, EventKind.BOOKED, tx.workspace))
+    beta.join("ann@example.com")
+    assert (hook.work(), hook.log) == (1, [("waiting", 1, None, "no_body"), ("delivered", 1, 204, None)])
+
+
+def test_the_old_address_can_neither_rest_nor_pause_the_new_one(acme, beta, hook):
+    def moved(_):
+        changed = {"name": "CRM", "url": f"{hook.url}2", "kinds": [EventKind.SIGNUP], "names_person": False}
+        acme.call(webhooks.update_webhook, webhook_id=hook.id, expected_revision=1, **changed)
+        return Response(status=429, headers={"Retry-After": "3600"})
+
+    hook.next = [moved]
+    beta.join("ann@example.com")
+    assert (hook.work(), hook.work(seconds=6), hook.received[1].target) == (1, 2, "/in?key=12")
+
+
+def test_the_end_of_access_names_the_grant_and_the_address_that_had_it(world, acme, beta, new_hook):
+    hook, grant = new_hook(names_person=True, kinds=[EventKind.GRANT_REVOKED]), beta.granted("ann@example.com")
+    world.sql("UPDATE people SET email = 'corrected@example.com'")
+    world.client("ann@example.com").post("/api/me/waitlist/beta/withdraw")
+    hook.work()
+    [data] = [each.payload["data"] for each in hook.received]
+    assert (data["entry"]["email"], data["details"]["grantId"]) == ("ann@example.com", str(grant.id))
+
+
+def test_a_batch_writes_its_events_in_one_statement(world, acme, beta):
+    entries = [beta.join(f"{name}@example.com").id for name in ("ann", "bob", "cy")]
+    acme.call(run_batch, None, waitlist.decline_entry, entries)
+    assert world.value("SELECT count(DISTINCT cmin::text) FROM events WHERE kind = 'declined'") == 1

@@ -62,7 +62,13 @@ def test_the_operators_networks_are_allowed_and_plain_http_goes_nowhere_else(dia
 def test_an_address_that_is_plainly_wrong_is_refused_when_it_is_typed(acme):
     for url in (
         *("https://localhost/", "https://0x7f.1/", "https://2130706433/", "https://[::1]/", "https://10.0.0.1/"),
-        *("http://hooks.example/", "ftp://hooks.example/", "two words", "https://a:b@hooks.example/"),
+        *(
+            "http://hooks.example/",
+            "ftp://hooks.example/",
+            "https://hooks.example:0/",
+            "two words",
+            "https://a:b@hooks.example/",
+        ),
         "https://hooks.example/" + "ö" * 400,
     ):
         with pytest.raises(Invalid) as refusal:
@@ -94,7 +100,7 @@ def test_the_certificate_must_be_for_the_name_in_the_url(monkeypatch, name, answ
         with theirs.wrap_socket(line, server_side=True) as secured:
             while secured.recv(4096)[-2:] not in (b"{}", b""):
                 pass
-            secured.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n")
+            secured.sendall(b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n")
 
     with listening(talk) as port:
         assert dialling.post(f"https://localhost:{port}/", b"{}", {}, LOOPBACK)[:2] == answer
