@@ -17,9 +17,12 @@ SIGNUPS_PER_ROUND = 1500
 
 def _empty(world):
     with world.connect() as owner:
-        owner.execute("ALTER TABLE events DISABLE TRIGGER append_only")
+        tables = owner.execute("SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgname = 'append_only'").fetchall()
+        for (table,) in tables:
+            owner.execute(f"ALTER TABLE {table} DISABLE TRIGGER append_only")
         owner.execute("TRUNCATE people, receipts CASCADE")
-        owner.execute("ALTER TABLE events ENABLE TRIGGER append_only")
+        for (table,) in tables:
+            owner.execute(f"ALTER TABLE {table} ENABLE TRIGGER append_only")
         owner.execute("UPDATE programs SET queue_count = 0, hour_count = 0")
 
 

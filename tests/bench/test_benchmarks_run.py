@@ -1,0 +1,17 @@
+"""That the benchmarks still fit the schema. Nothing is timed."""
+
+from config.database import migrate
+from config.installation import open_installation
+from config.settings import Settings
+from tests.bench import signups
+from tests.support.world import World
+
+
+def test_foyer_and_its_reference_each_store_a_small_round(tmp_path, monkeypatch):
+    monkeypatch.setattr(signups, "SIGNUPS_PER_ROUND", 16)
+    with open_installation(Settings(_env_file=None, data_dir=tmp_path / "data")) as installation:
+        migrate(installation.foyer.engine)
+        with signups.contestants(world := World(installation), tmp_path) as rounds:
+            for one_round in rounds:
+                one_round()
+                assert world.count("entries") == 16
