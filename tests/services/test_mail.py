@@ -172,7 +172,7 @@ def test_a_secret_is_encrypted_while_it_waits_never_shown_and_then_wiped(world, 
     assert not any(code in row or code.encode().hex() in row for row in waiting)
     assert queued().sealed_body is None
     page = owner.open(f"/app/acme/messages/{queued().id}")
-    assert "Paste this code: [hidden]" in page.text
+    assert "paste this one: [hidden]" in page.text
     assert "Saved to folder" in page.text
 
 
