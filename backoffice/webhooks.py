@@ -13,7 +13,7 @@ from sqlalchemy.orm import joinedload
 from backoffice.desk import reading
 from backoffice.grid.cells import badge, cell, link_to, long_text
 from backoffice.grid.filters import Filter, by_case, by_date, titles_of
-from backoffice.grid.operations import Operation, at_revision
+from backoffice.grid.operations import Operation, active_switch, at_revision
 from backoffice.grid.view import WorkspaceView, view_named
 from config.web.access import staff
 from config.web.forms import Checkbox, Checkboxes, Form, RevisionForm, limited
@@ -104,17 +104,6 @@ def _health(webhook: Webhook) -> Markup:
     return badge("Has failures", "warn") if webhook.id in _failing() else badge("On", "good")
 
 
-def _switch(label: str, explains: str, *, active: bool) -> Operation:
-    return Operation(
-        label,
-        webhooks.set_active,
-        explains,
-        f"{label}d.",
-        fixed={"active": active},
-        when=lambda webhook: webhook.active != active,
-    )
-
-
 class WebhookView(WorkspaceView):
     model = Webhook
     title = "Webhooks"
@@ -154,7 +143,7 @@ class WebhookView(WorkspaceView):
             "The test is queued. Its result shows on the webhook's page in a few seconds.",
             when=lambda webhook: webhook.active,
         ),
-        _switch("Resume", "What has waited is sent now.", active=True),
+        active_switch(webhooks.set_active, "Resume", "What has waited is sent now.", active=True),
         Operation(
             "Replay failures",
             webhooks.replay_failed,
@@ -173,7 +162,12 @@ class WebhookView(WorkspaceView):
             submit="Save",
             in_grid=False,
         ),
-        _switch("Pause", "Nothing is sent until you resume it. Events wait for up to 30 days.", active=False),
+        active_switch(
+            webhooks.set_active,
+            "Pause",
+            "Nothing is sent until you resume it. Events wait for up to 30 days.",
+            active=False,
+        ),
         Operation(
             "New secret",
             webhooks.rotate_secret,

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from models.events import EventKind
 from models.mail import MessageKind
-from models.workspaces import Member, MemberState
+from models.workspaces import Member, MemberState, Role
 from services import accounts, mail
 from services.actors import Actor
 from services.events import record
@@ -20,6 +20,10 @@ def active_staff(tx: Transaction) -> dict[UUID, Member]:
         return {member.id: member for member in tx.session.scalars(query)}
 
     return tx.once(active_staff, read)
+
+
+def owner_accounts(tx: Transaction) -> list[UUID | None]:
+    return [member.account_id for member in active_staff(tx).values() if member.role == Role.OWNER]
 
 
 def office_link(tx: Transaction, path: str) -> str:

@@ -1,6 +1,7 @@
 """Time zones by name."""
 
 import zoneinfo
+from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated
 
@@ -20,3 +21,8 @@ def known_zone(typed: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(known_zone)]
+
+
+def utc_text(moment: datetime) -> str:
+    """How an instant is written in JSON."""
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")

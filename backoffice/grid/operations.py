@@ -83,6 +83,19 @@ def at_revision(*names: str) -> Callable[[Any], Mapping[str, Any]]:
     return lambda row: {"expected_revision": row.revision, **{name: getattr(row, name) for name in names}}
 
 
+def active_switch(service: Service[..., Any], label: str, explains: str, *, active: bool, **options: Any) -> Operation:
+    """A button that sets a row's `active`, on the rows where it differs."""
+    return Operation(
+        label,
+        service,
+        explains,
+        f"{label}d.",
+        fixed={"active": active},
+        when=lambda row: row.active != active,
+        **options,
+    )
+
+
 def mail_switches(
     service: Service[..., Any], column: str, news: str, explains: str, offered: Callable[[], bool] = lambda: True
 ) -> list[Operation]:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import joinedload, selectinload
 from backoffice.desk import reading
 from backoffice.grid.cells import badge, cell, record_url, twin_flag
 from backoffice.grid.filters import Condition, by_case
-from backoffice.grid.operations import Operation, at_revision
+from backoffice.grid.operations import Operation, active_switch, at_revision
 from backoffice.grid.view import WorkspaceView
 from backoffice.portal.projects import ProjectForm, status_field
 from config.web.forms import AddressOrAccountForm, Checkbox, Form, RevisionForm, limited
@@ -54,16 +54,7 @@ def _is_active(organization: Organization) -> bool:
 
 
 def _switch(label: str, explains: str, *, active: bool) -> Operation:
-    return Operation(
-        label,
-        portal.update_organization,
-        explains,
-        f"{label}d.",
-        fixed={"active": active},
-        when=lambda organization: organization.active != active,
-        danger=not active,
-        in_grid=False,
-    )
+    return active_switch(portal.update_organization, label, explains, active=active, danger=not active, in_grid=False)
 
 
 class OrganizationView(WorkspaceView):

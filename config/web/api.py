@@ -14,6 +14,7 @@ from werkzeug.exceptions import UnsupportedMediaType
 from services.errors import Invalid
 from services.paging import DEFAULT_PAGE_SIZE, PageSize, page_of
 from services.transaction import Transaction
+from services.zones import utc_text
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -74,7 +75,7 @@ class ListQuery(Fields):
 
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+        return utc_text(value)
     return value.isoformat() if isinstance(value, date) else value
 
 

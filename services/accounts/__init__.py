@@ -3,6 +3,7 @@
 from services.accounts.addresses import (
     account_holding,
     add_address,
+    holder_among,
     identify,
     keys_of,
     list_addresses,
@@ -54,6 +55,7 @@ __all__ = [
     "disconnect_identity",
     "finish_handover",
     "forget_expired",
+    "holder_among",
     "identify",
     "issue_sign_in_link",
     "keys_of",

@@ -58,6 +58,15 @@ def keys_of(tx: Transaction, account_id: UUID) -> list[str]:
     return [email_key(address, ignore_case=ignore_case) for address in tx.connection.scalars(query)]
 
 
+def holder_among(tx: Transaction, key: str, account_ids: Collection[UUID | None]) -> UUID | None:
+    """By the workspace's rule on letter case, which an account's own addresses do not follow."""
+    held = tx.connection.execute(
+        sa.select(Address.account_id, Address.email_key).where(Address.account_id.in_(account_ids))
+    )
+    ignore_case = tx.workspace.ignore_email_case
+    return next((holder for holder, address in held if email_key(address, ignore_case=ignore_case) == key), None)
+
+
 def account_holding(tx: Transaction, email: str) -> UUID | None:
     return tx.connection.scalar(sa.select(Address.account_id).filter_by(email_key=email))
 

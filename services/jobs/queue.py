@@ -13,6 +13,8 @@ from sqlalchemy import Connection
 # A job for each row would make the queue the bottleneck of bulk work.
 IDS_PER_JOB = 20
 URGENT = 100
+# After this long a job hands the rest of its work back to the queue.
+TURN_SECONDS = 1.0
 
 _producer = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
 

@@ -8,7 +8,7 @@ import procrastinate
 
 from services import accounts, booking, lookups, portal, rate_limits, waitlist, webhooks, workspaces
 from services.actors import SYSTEM
-from services.jobs.queue import URGENT, Job, Task
+from services.jobs.queue import TURN_SECONDS, URGENT, Job, Task
 from services.mail import delivery
 from services.public_forms.bots import forget_spent_proofs
 from services.runtime import Foyer
@@ -21,7 +21,6 @@ HANDLERS: dict[Task, Handler] = {
     Task.DISCARD_ASSET: waitlist.discard_unused_asset,
     Task.SEND_WEBHOOKS: webhooks.send_due,
 }
-TURN_SECONDS = 1.0
 # For a job that raised, as when the database or the file store is away. Every handler is safe to repeat.
 RETRY = procrastinate.RetryStrategy(max_attempts=200, wait=5, linear_wait=5)
 

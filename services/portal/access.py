@@ -6,14 +6,13 @@ import sqlalchemy as sa
 
 from models.events import ActorKind, EventKind
 from models.portal import Client, Document, Organization, Project, StorageState, Visibility
-from models.workspaces import Role
 from services import accounts, lookups
 from services.actors import Actor
 from services.errors import Forbidden, NotFound, Outsider
 from services.events import record
 from services.guard import DESK, Roles, require_role
 from services.runtime import Foyer
-from services.staff import active_staff
+from services.staff import owner_accounts
 from services.transaction import Transaction, run
 
 
@@ -24,7 +23,7 @@ class NotAClient(Outsider):
 
 def _bind(tx: Transaction, actor: Actor) -> None:
     """An address binds once, to the first account that holds it, unless that is an owner's."""
-    if any(each.account_id == actor.account_id and each.role == Role.OWNER for each in active_staff(tx).values()):
+    if actor.account_id in owner_accounts(tx):
         return
     keys = accounts.verified_keys(tx, actor)
     waiting = Client.account_id.is_(None) & Client.active & Client.email_key.in_(keys) & (Client.bind_until > tx.now)

@@ -1,6 +1,5 @@
 """Client organizations, and who belongs to them."""
 
-from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
@@ -8,7 +7,6 @@ from models.events import EventKind
 from models.limits import Revision, Title
 from models.mail import MessageKind
 from models.portal import Client, Organization
-from models.workspaces import Role
 from services import accounts
 from services.actors import Actor
 from services.errors import Conflict, NotFound
@@ -17,7 +15,7 @@ from services.guard import KEEP, OWNERS, Keep, apply_changes, guarded, require_r
 from services.people.emails import Email, email_key
 from services.people.records import lock_person
 from services.portal.news import portal_link, tell_client
-from services.staff import active_staff
+from services.staff import owner_accounts
 from services.transaction import Transaction
 
 BIND_WITHIN = timedelta(days=14)
@@ -67,11 +65,6 @@ def lock_person_at(tx: Transaction, address: str) -> tuple[UUID, str]:
     return lock_person(tx, address, key), key
 
 
-def _holder_of(tx: Transaction, key: str, account_ids: Iterable[UUID | None]) -> UUID | None:
-    """By the workspace's rule on letter case, which an account's own addresses do not follow."""
-    return next((each for each in account_ids if each and key in accounts.keys_of(tx, each)), None)
-
-
 @guarded(OWNERS)
 def add_client(
     tx: Transaction,
@@ -86,13 +79,12 @@ def add_client(
     address, account_id = accounts.identify(tx, email, account_id)
     person_id, key = lock_person_at(tx, address)
     organization = lock_active_organization(tx, org_id)
-    owners = (each.account_id for each in active_staff(tx).values() if each.role == Role.OWNER)
-    if _holder_of(tx, key, owners):
+    if accounts.holder_among(tx, key, owner_accounts(tx)):
         raise Conflict(
             message := "This is an owner, who cannot also be a client.", code="is_owner", fields={"email": message}
         )
     members = tx.select(Client).filter_by(org_id=org_id).with_only_columns(Client.account_id)
-    account_id = account_id or _holder_of(tx, key, tx.connection.scalars(members).all())
+    account_id = account_id or accounts.holder_among(tx, key, tx.connection.scalars(members).all())
     same = Client.account_id.in_([account_id]) | (Client.account_id.is_(None) & (Client.email_key == key))
     client = min(
         tx.lock_where(Client, Client.org_id == org_id, same), key=lambda each: each.account_id is None, default=None

@@ -30,9 +30,9 @@ from services.keys import TOKEN_PATTERN, token_digest
 from services.rate_limits import throttle
 from services.runtime import Foyer
 from services.transaction import Transaction, run
-from services.waitlist.applicants import own_entries
+from services.waitlist.applicants import lock_own_entries
 from services.waitlist.assets import fetch_asset
-from services.waitlist.locks import lock_entries, lock_entry, lock_invitation, open_invitation
+from services.waitlist.locks import lock_entry, lock_invitation, open_invitation
 from services.waitlist.moves import end_grant, move
 
 REDEEM_TRIES = 20
@@ -73,15 +73,12 @@ def _grant_access(tx: Transaction, actor: Actor, digest: bytes) -> Grant:
 @guarded(None)
 def accept_invitation(tx: Transaction, actor: Actor, *, program_id: UUID) -> Grant:
     """Where a program opens the owner's product, holding the invited address is proof enough. Twice is as once."""
-    program = tx.lock(Program, program_id)
-    if not (entries := own_entries(tx, actor, program.id)):
-        raise NotFound
+    entries, program = lock_own_entries(tx, actor, program_id), tx.lock(Program, program_id)
     refusal = Conflict(
         "This invitation cannot be accepted now. It may have expired, or not be active yet.", code="cannot_accept"
     )
     if not (program.product_url and program.access_enabled):
         raise refusal
-    lock_entries(tx, [entry.id for entry in entries])
     for entry in entries:
         if entry.grant and entry.grant.account_id == actor.account_id and not entry.grant.revoked_at:
             return entry.grant

@@ -46,7 +46,7 @@ def own_entry(tx: Transaction, actor: Actor, *, program_id: UUID) -> Entry:
     raise NotFound
 
 
-def _lock_own(tx: Transaction, actor: Actor, program_id: UUID) -> Sequence[Entry]:
+def lock_own_entries(tx: Transaction, actor: Actor, program_id: UUID) -> Sequence[Entry]:
     tx.lock(Program, program_id)
     entries = own_entries(tx, actor, program_id)
     if not entries:
@@ -58,7 +58,7 @@ def _lock_own(tx: Transaction, actor: Actor, program_id: UUID) -> Sequence[Entry
 @guarded(None)
 def withdraw_own(tx: Transaction, actor: Actor, *, program_id: UUID) -> Entry:
     """Leave the program, under every address of the account."""
-    entries = _lock_own(tx, actor, program_id)
+    entries = lock_own_entries(tx, actor, program_id)
     for entry in entries:
         withdraw(tx, actor, entry)
     return entries[0]
@@ -69,7 +69,7 @@ def rejoin(
     tx: Transaction, actor: Actor, *, program_id: UUID, notice_version: NoticeVersion, permission: Permission
 ) -> Entry:
     """Agree to today's notice and join the back of the queue. Doing it again changes nothing."""
-    entries = _lock_own(tx, actor, program_id)
+    entries = lock_own_entries(tx, actor, program_id)
     entry, program = entries[0], tx.lock(Program, program_id)
     if entry.state == EntryState.WAITING:
         return entry

@@ -10,6 +10,7 @@ from models.events import Event, EventKind
 from models.waitlist import Entry
 from models.webhooks import Webhook
 from services.transaction import Transaction
+from services.zones import utc_text
 
 # Receivers match on these names, so one is never changed.
 OFFERED = {
@@ -50,15 +51,11 @@ TYPES = OFFERED | {EventKind.WEBHOOK_TESTED: "webhook.test"}
 _SETS_A_TIME = (EventKind.BOOKED, EventKind.BOOKING_MOVED, EventKind.BOOKING_CANCELLED)
 
 
-def _instant(moment: datetime) -> str:
-    return moment.isoformat().replace("+00:00", "Z")
-
-
 def _slot(tx: Transaction, event: Event) -> dict[str, str]:
     """As it was at the event, however often the booking has moved since."""
     change = tx.select(BookingChange).filter_by(booking_id=event.subject_id, revision=event.details["revision"])
     slot = tx.session.scalars(change).one().slot
-    times = {to_camel(name): _instant(datetime.fromisoformat(slot[name])) for name in ("starts_at", "ends_at")}
+    times = {to_camel(name): utc_text(datetime.fromisoformat(slot[name])) for name in ("starts_at", "ends_at")}
     return {"serviceName": slot["service_name"], **times}
 
 
@@ -81,4 +78,4 @@ def payload_of(tx: Transaction, webhook: Webhook, event: Event) -> dict[str, Any
         # As they are now, so that no retry or replay repeats what has been redacted.
         named = {"name": person.name, "email": person.email} if webhook.names_person else {}
         data["person"] = {"id": str(person.id), **named}
-    return {"type": TYPES[event.kind], "timestamp": _instant(event.created_at), "data": data}
+    return {"type": TYPES[event.kind], "timestamp": utc_text(event.created_at), "data": data}

@@ -19,7 +19,7 @@ from services import lookups
 from services.actors import SYSTEM
 from services.errors import NotFound
 from services.events import record
-from services.jobs.queue import Job, Task
+from services.jobs.queue import TURN_SECONDS, Job, Task
 from services.keys import UnknownKey
 from services.runtime import Foyer
 from services.transaction import Transaction, run
@@ -37,7 +37,6 @@ REST, LONGEST_REST = timedelta(seconds=30), timedelta(hours=1)
 GONE, TOO_MANY = 410, 429
 OVERLOADED = (TOO_MANY, 502, 503, 504)
 KEPT_FOR, FORGOTTEN_AT_ONCE = timedelta(days=30), 5000
-TURN_SECONDS = 1.0
 
 
 class _Attempt(NamedTuple):
